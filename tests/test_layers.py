@@ -4,8 +4,8 @@ from helpers import ROOT, python
 
 LAYERS = [
     "errors", "arguments", "seeding", "described", "registry", "compiler", "domains", "losses",
-    "adversaries", "game", "measures", "agents", "envs", "experiments", "reporting", "api",
-    "checks", "reproduction", "cli", "__main__",
+    "data", "adversaries", "game", "measures", "agents", "envs", "experiments", "reporting", "api",
+    "checks", "reproduction", "suite", "search", "cli", "__main__",
 ]  # fmt: skip
 
 

@@ -1,12 +1,14 @@
 """Losses that are already in memory."""
 
+import copy
 import functools
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from onlinegym.adversaries.base import Block, ObliviousAdversary
+from onlinegym.arguments import count
 from onlinegym.errors import InputError
 from onlinegym.losses import Constants, Loss
 from onlinegym.losses.base import concatenate
@@ -24,6 +26,7 @@ class Replay(ObliviousAdversary):
     """
 
     deterministic = True
+    first = 0  # of the stored rounds, the one that the game starts at
 
     def __init__(
         self,
@@ -40,6 +43,7 @@ class Replay(ObliviousAdversary):
         self._parts = given if len(given) == 1 else concatenate(given)
         rounds = sum(len(part) for part in self._parts)
         super().__init__(domain, rounds if horizon is None else horizon, constants)
+        self._given_constants = constants is not None
         if self.horizon > rounds:
             raise InputError(f"horizon is {self.horizon}, but there are only {rounds} rounds.")
         for part in self._parts:
@@ -49,12 +53,21 @@ class Replay(ObliviousAdversary):
     def constants(self) -> Constants:  # type: ignore[override]
         return weakest([block.losses.constants(self.domain) for block in self.stream()])
 
+    def part(self, start: int, stop: int) -> Self:
+        """The game of rounds start, ..., stop - 1. Constants that were not given are its own."""
+        part = copy.copy(self)
+        part.first = self.first + count("start", start, least=0, most=self.horizon - 1)
+        part.horizon = count("stop", stop, least=start + 1, most=self.horizon) - start
+        if not self._given_constants:
+            vars(part).pop("constants", None)
+        return part
+
     def numbers_per_round(self) -> int:
         return max(self.domain.dim, *(part.numbers_per_round() for part in self._parts[:100]))
 
     def blocks(self, rng: np.random.Generator, size: int) -> Iterator[Block]:
-        left = self.horizon
+        first, stop = self.first, self.first + self.horizon
         for part in self._parts:
-            for start in range(0, min(len(part), left), size):
-                yield Block(part[start : min(start + size, left)])
-            left -= len(part)
+            for start in range(max(first, 0), min(len(part), stop), size):
+                yield Block(part[start : min(start + size, stop)])
+            first, stop = first - len(part), stop - len(part)
