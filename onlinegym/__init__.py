@@ -48,6 +48,9 @@ _HOMES = {
     "losses": ("Constants",),
     "measures": ("Guarantee", "Measure", "Run"),
     "reporting.figures": ("plot",),
+    "reporting.report": ("report",),
+    "search": ("worst_case",),
+    "suite": ("run_suite",),
 }
 
 __all__ = [

@@ -9,7 +9,10 @@ import typer
 from onlinegym.cli.catalogue import list_command
 from onlinegym.cli.check import check_command
 from onlinegym.cli.compare import compare_command
+from onlinegym.cli.report import report_command
 from onlinegym.cli.reproduce import reproduce_command
+from onlinegym.cli.suite import suite_command
+from onlinegym.cli.worst_case import worst_case_command
 from onlinegym.errors import OnlineGymError
 
 INTERRUPTED = 130
@@ -22,6 +25,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("compare")(compare_command)
+app.command("report")(report_command)
+app.command("suite")(suite_command)
+app.command("worst-case")(worst_case_command)
 app.command("reproduce")(reproduce_command)
 app.command("check")(check_command)
 app.command("list")(list_command)

@@ -1,0 +1,5 @@
+"""`onlinegym report`"""
+
+
+def report_command() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`onlinegym suite`"""
+
+
+def suite_command() -> None:
+    raise NotImplementedError

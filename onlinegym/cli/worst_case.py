@@ -1,0 +1,5 @@
+"""`onlinegym worst-case`"""
+
+
+def worst_case_command() -> None:
+    raise NotImplementedError
