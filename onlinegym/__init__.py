@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from onlinegym.compiler import Compilable, kernel
     from onlinegym.domains import Ball, Box, Domain, L1Ball, Simplex
     from onlinegym.envs.wrappers import ForRL, UnitActions
-    from onlinegym.experiments import Result, load, run
+    from onlinegym.experiments import Result, Tuning, load, run
     from onlinegym.game import Agent, Oracle, Problem, register_agent
     from onlinegym.losses import Constants
     from onlinegym.measures import Guarantee, Measure, Run
@@ -43,7 +43,7 @@ _HOMES = {
     "compiler": ("Compilable", "kernel"),
     "domains": ("Ball", "Box", "Domain", "L1Ball", "Simplex"),
     "envs.wrappers": ("ForRL", "UnitActions"),
-    "experiments": ("Result", "load", "run"),
+    "experiments": ("Result", "Tuning", "load", "run"),
     "game": ("Agent", "Oracle", "Problem", "register_agent"),
     "losses": ("Constants",),
     "measures": ("Guarantee", "Measure", "Run"),
@@ -80,6 +80,7 @@ __all__ = [
     "Run",
     "RunError",
     "Simplex",
+    "Tuning",
     "UnitActions",
     "adversaries",
     "check_adversary",

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from onlinegym.errors import InputError, unknown
+from onlinegym.errors import InputError, describe, unknown
 
 
 def is_built_in(code: Any) -> bool:
@@ -68,21 +68,33 @@ def parameters_of(cls: type) -> Mapping[str, inspect.Parameter]:
     return _signature(cls).parameters
 
 
+def _takes_any(cls: type) -> bool:
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters_of(cls).values())
+
+
+def check_setting(cls: type, name: str) -> None:
+    if name not in parameters_of(cls) and not _takes_any(cls):
+        raise unknown(f"setting of {cls.__name__}", name, parameters_of(cls))
+
+
 def build(cls: type, settings: Mapping[str, Any]) -> Any:
-    """`cls(**settings)`, with a clear error for a mistyped or missing name."""
-    parameters = parameters_of(cls)
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for name in settings.keys() - parameters.keys():
-            raise unknown(f"setting of {cls.__name__}", name, parameters)
+    """`cls(**settings)`. Whatever goes wrong is an InputError that names the class."""
+    for name in settings:
+        check_setting(cls, name)
     try:
         _signature(cls).bind(**settings)
     except TypeError as error:
         raise InputError(f"{cls.__name__}: {error}.") from None
-    return cls(**settings)
+    try:
+        return cls(**settings)
+    except Exception as error:
+        message = describe(error)
+        named = message if cls.__name__ in message else f"{cls.__name__}: {message}"
+        raise InputError(named) from error
 
 
-def settings_of(instance: Described, defaults: bool = False) -> dict[str, Any]:
-    """The constructor's arguments as JSON values: those given, or all of them."""
+def arguments_of(instance: Described, defaults: bool = True) -> dict[str, Any]:
+    """The constructor's arguments by name: all of them, or only those that were passed."""
     args, keywords = instance._arguments
     signature = _signature(type(instance))
     bound = signature.bind_partial(*args, **keywords)
@@ -92,15 +104,40 @@ def settings_of(instance: Described, defaults: bool = False) -> dict[str, Any]:
             settings |= bound.arguments.get(name, {})
         elif name in bound.arguments or (defaults and parameter.default is not parameter.empty):
             settings[name] = bound.arguments.get(name, parameter.default)
-    settings |= changed_settings(instance)
-    return {name: _plain(value) for name, value in settings.items()}
+    return settings | changed_settings(instance)
 
 
-def _plain(value: Any) -> Any:
+def settings_of(instance: Described, defaults: bool = False) -> dict[str, Any]:
+    """The same as JSON values."""
+    return {name: plain(value) for name, value in arguments_of(instance, defaults).items()}
+
+
+def given_settings(instance: Described) -> dict[str, Any]:
+    """Those that differ from their defaults."""
+    defaults = {name: plain(p.default) for name, p in parameters_of(type(instance)).items()}
+    return {n: v for n, v in settings_of(instance).items() if n not in defaults or v != defaults[n]}
+
+
+def takes(instance: Described, name: str) -> bool:
+    """Whether its constructor has this setting, or hands it on to a base class that has."""
+    for cls in type(instance).__mro__:
+        if name in parameters_of(cls) or not _takes_any(cls):
+            return name in parameters_of(cls)
+    return False
+
+
+def rebuilt(instance: Described, changes: Mapping[str, Any]) -> Any:
+    """A new one, made with these settings changed."""
+    if not changes:
+        return instance
+    return build(type(instance), arguments_of(instance, defaults=False) | dict(changes))
+
+
+def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic) and value.size <= 100:
-        return _plain(value.tolist())
+        return plain(value.tolist())
     if isinstance(value, list | tuple) and len(value) <= 100:
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, PurePath) or (isinstance(value, float) and not np.isfinite(value)):
         return str(value)
     if isinstance(value, int | float | str | None):

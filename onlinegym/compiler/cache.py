@@ -20,6 +20,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import caching, compiler, serialize
+from numba.core.compiler_lock import global_compiler_lock
 
 from onlinegym.compiler.objects import USER_CODE
 from onlinegym.described import is_built_in
@@ -39,7 +40,7 @@ log = logging.getLogger("onlinegym.compiler")
 
 
 def _source_digest() -> str:
-    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {np.__version__}".encode())
+    digest = hashlib.sha256()
     files = sorted(Path(__file__).parent.parent.glob("*.py"))
     for name in COMPILED_PACKAGES:
         spec = importlib.util.find_spec(f"onlinegym.{name}")
@@ -51,7 +52,15 @@ def _source_digest() -> str:
     return digest.hexdigest()[:20]
 
 
-_DIGEST_AT_IMPORT = _source_digest()
+SOURCE_DIGEST = _source_digest()
+_BUILD = f"{SOURCE_DIGEST} {sys.version_info[:3]} {numba.__version__} {np.__version__}"
+BUILD_DIGEST = hashlib.sha256(_BUILD.encode()).hexdigest()[:20]
+
+
+def wait_for_compiler() -> None:
+    """Return once no thread is compiling, or loading what was compiled."""
+    with global_compiler_lock:
+        pass
 
 
 class DiskCache(caching.NullCache):
@@ -69,7 +78,7 @@ class DiskCache(caching.NullCache):
         if USER_CODE in key or not is_built_in(self.function):
             return None
         root = os.environ.get("ONLINEGYM_CACHE") or platformdirs.user_cache_dir("onlinegym")
-        return Path(root, _DIGEST_AT_IMPORT, hashlib.sha256(key.encode()).hexdigest()[:32])
+        return Path(root, BUILD_DIGEST, hashlib.sha256(key.encode()).hexdigest()[:32])
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         file = self._file(signature, context.codegen())
@@ -87,7 +96,7 @@ class DiskCache(caching.NullCache):
         if file is None or result.library.has_dynamic_globals:
             return
         with contextlib.suppress(OSError):  # a read-only home costs time, not correctness
-            if _source_digest() == _DIGEST_AT_IMPORT:
+            if _source_digest() == SOURCE_DIGEST:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as partial:
                     partial.write(serialize.dumps(result._reduce()))

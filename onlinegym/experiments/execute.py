@@ -1,122 +1,91 @@
-"""Runs a plan. A task is one seed of one adversary, whose stream all the agents share."""
+"""Plays what the journal does not hold already, in tasks that keep all the workers busy."""
 
-import os
-import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 from onlinegym.adversaries.base import is_oblivious
-from onlinegym.arguments import count
-from onlinegym.compiler import is_compilable, opts_in
-from onlinegym.errors import InputError, RunError, describe
-from onlinegym.experiments.plan import Contest, Plan
-from onlinegym.game.dealer import fresh_copy
-from onlinegym.game.engine import Match
-from onlinegym.measures.facts import hindsight_of
-from onlinegym.measures.ledger import Ledger
-from onlinegym.measures.players import Player, guarantees_of, live, revisited
-from onlinegym.measures.scoring import Score, score
-from onlinegym.seeding import generator
+from onlinegym.experiments.contest import Contest
+from onlinegym.experiments.fingerprint import fingerprint, rules_of
+from onlinegym.experiments.journal import Journal
+from onlinegym.experiments.play import Advance, Outcome, Task
+from onlinegym.game import Agent
 
-Advance = Callable[[int], None]  # told how many more rounds have been played
+Finish = Callable[[int, list[Outcome]], None]  # told a task's place in the list, and its outcomes
+MOST_TOGETHER = 64
+NUMBERS_TOGETHER = 2**22  # agents times the dimension
 
 
-@dataclass
-class Outcome:
-    """One run: its score, or the error that ended it."""
+class Workers(Protocol):
+    @property
+    def count(self) -> int: ...
+
+    def play(self, tasks: Sequence[Task], advance: Advance, finish: Finish) -> None: ...
+
+
+class Heat(NamedTuple):
+    """An agent on all of a contest's seeds. If it `repeats`, the first stands for the others."""
 
     contest: Contest
-    agent: str
-    seed: int
-    result: Score | RunError
-    queries: float = float("nan")
-    seconds: float = float("nan")
-    compiled: bool = False
+    name: str
+    agent: Agent
+    repeats: bool = False
 
 
-class _Stopped(BaseException):
-    """Ends the other threads' tasks after an interrupt."""
+class Runner:
+    """Attributes:
+    played: How many runs were played.
+    reused: How many were found in the journal instead.
+    """
 
+    def __init__(self, workers: Workers, journal: Journal | None, advance: Advance) -> None:
+        self._workers, self._journal, self._advance = workers, journal, advance
+        self.played = self.reused = 0
+        self._of_contest = functools.cache(lambda c: fingerprint(c.adversary) + rules_of(c))
 
-def _measure(
-    contest: Contest, ledger: Ledger, players: list[Player], advance: Advance
-) -> list[Score | RunError]:
-    try:
-        return score(ledger, players, contest.measures, contest.withheld, advance)
-    except RunError as failure:
-        return [failure] * len(players)
-    except Exception as error:  # a custom loss or domain can fail where no agent went
-        return [RunError(f"Measuring the losses failed: {describe(error)}")] * len(players)
+    def play(self, heats: Sequence[Heat]) -> list[list[Outcome]]:
+        """Each heat's outcomes, seed by seed."""
+        journal, done = self._journal, dict[tuple[int, int], Outcome]()
+        stems = [self._of_contest(h.contest) + fingerprint(h.agent) for h in heats if journal]
+        wanted: dict[tuple[Contest, int], list[int]] = defaultdict(list)
+        for k, (contest, _, _, repeats) in enumerate(heats):
+            for seed in contest.seeds:
+                if repeats and seed != contest.seeds[0]:
+                    self._advance(contest.adversary.horizon)
+                elif journal and (kept := journal.get(f"{stems[k]}/{seed}")):
+                    done[k, seed], self.reused = kept, self.reused + 1
+                    self._advance(contest.adversary.horizon)
+                else:
+                    wanted[contest, seed].append(k)
+        shares = list(self._shares(wanted))
+        self.played += sum(len(share) for _, _, share in shares)
 
+        def finish(task: int, outcomes: list[Outcome]) -> None:
+            _, seed, share = shares[task]
+            finished = dict(zip(share, outcomes, strict=True))
+            done.update({(k, seed): outcome for k, outcome in finished.items()})
+            if journal:  # failures are tried again, as their cause may pass
+                journal.add({f"{stems[k]}/{seed}": o for k, o in finished.items() if not o.error})
 
-def _play_seed(plan: Plan, contest: Contest, seed: int, advance: Advance) -> list[Outcome]:
-    adversary, shared = contest.adversary, contest.ledger(seed)
+        tasks = [
+            Task(contest, tuple((heats[k].name, heats[k].agent) for k in share), seed)
+            for contest, seed, share in shares
+        ]
+        self._workers.play(tasks, self._advance, finish)
+        return [
+            [done[k, contest.seeds[0] if repeats else seed] for seed in contest.seeds]
+            for k, (contest, _, _, repeats) in enumerate(heats)
+        ]
 
-    def enter(name: str) -> Match:
-        agent, rng = fresh_copy(plan.agents[name]), generator(seed, "agent")
-        return Match(agent, adversary, rng, plan.queries, name, hindsight_of(shared))
-
-    results: dict[str, Score | RunError] = {}
-    matches, together = {}, {}
-    for name in plan.agents:
-        try:
-            matches[name], rematch = enter(name), partial(enter, name)
-            guarantees = guarantees_of(matches[name]) if plan.checks_guarantees else []
-            if is_oblivious(adversary):
-                together[name] = live(matches[name], rematch, guarantees)
-            else:
-                own = contest.ledger(seed)
-                moves = matches[name].play_out(own.history.dealer)
-                player = revisited(moves, rematch, guarantees, oblivious=False)
-                (results[name],) = _measure(contest, own, [player], advance)
-        except RunError as failure:
-            results[name] = failure
-        except InputError as refusal:  # hindsight may suit one seed and not another
-            results[name] = RunError(str(refusal))
-    if together:
-        scores = _measure(contest, shared, list(together.values()), advance)
-        results |= zip(together, scores, strict=True)
-    outcomes = [Outcome(contest, name, seed, results[name]) for name in plan.agents]
-    for outcome in outcomes:
-        if not isinstance(outcome.result, RunError):
-            match = matches[outcome.agent]
-            outcome.queries = match.referee.queries_made / adversary.horizon
-            outcome.seconds, outcome.compiled = match.seconds, match.compiled
-    return outcomes
-
-
-def worker_count(workers: int | None) -> int:
-    if workers is not None:
-        return count("workers", workers, most=1024)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def execute(plan: Plan, workers: int, advance: Advance) -> list[Outcome]:
-    stopped = threading.Event()
-
-    def step(rounds: int) -> None:
-        if stopped.is_set():
-            raise _Stopped
-        advance(rounds)
-
-    outcomes = []
-    for contest in plan.contests:
-        adversary = contest.adversary
-        releases_gil = is_oblivious(adversary) and is_compilable(adversary.domain)
-        # Threads would only slow plain Python down, and it may not be safe on them.
-        if workers == 1 or not (releases_gil and all(map(opts_in, plan.agents.values()))):
-            by_seed = [_play_seed(plan, contest, seed, step) for seed in contest.seeds]
-        else:
-            pool = ThreadPoolExecutor(workers)
-            try:
-                tasks = [pool.submit(_play_seed, plan, contest, s, step) for s in contest.seeds]
-                by_seed = [task.result() for task in tasks]
-            except BaseException:
-                stopped.set()
-                raise
-            finally:
-                pool.shutdown(wait=not stopped.is_set(), cancel_futures=True)
-        outcomes += [outcome for by_agent in zip(*by_seed, strict=True) for outcome in by_agent]
-    return outcomes
+    def _shares(
+        self, wanted: dict[tuple[Contest, int], list[int]]
+    ) -> Iterator[tuple[Contest, int, list[int]]]:
+        """Agents stay together to share a stream, unless workers would idle or memory run out."""
+        for (contest, seed), heats in wanted.items():
+            adversary = contest.adversary
+            most = min(MOST_TOGETHER, NUMBERS_TOGETHER // adversary.domain.dim)
+            needed = len(heats) / most if is_oblivious(adversary) else len(heats)
+            parts = min(len(heats), math.ceil(max(needed, self._workers.count / len(wanted))))
+            yield from ((contest, seed, heats[first::parts]) for first in range(parts))

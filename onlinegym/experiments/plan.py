@@ -3,17 +3,21 @@
 import contextlib
 import pickle
 import sys
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias, TypeVar
 
-from onlinegym.adversaries.base import Adversary, is_deterministic, is_oblivious
+from onlinegym.adversaries import Adversary, Replay
+from onlinegym.adversaries.base import is_deterministic, is_oblivious
 from onlinegym.arguments import count
+from onlinegym.described import is_built_in, rebuilt
 from onlinegym.errors import InputError, RunError
+from onlinegym.experiments.contest import Contest
+from onlinegym.experiments.grids import Grid, Tuning, budget, points_of, starting_grids
+from onlinegym.experiments.names import agent_called, labelled, named
 from onlinegym.experiments.single import check_recordable
 from onlinegym.game import Agent
-from onlinegym.game.dealer import Dealer, fresh_copy, valid_adversary
+from onlinegym.game.dealer import fresh_copy, valid_adversary
 from onlinegym.game.engine import Match, valid_agent
 from onlinegym.measures.catalogue import (
     GROUPS,
@@ -24,78 +28,49 @@ from onlinegym.measures.catalogue import (
     define,
 )
 from onlinegym.measures.facts import hindsight_of
-from onlinegym.measures.history import History
 from onlinegym.measures.ledger import Definition, Ledger
-from onlinegym.measures.tally import Rounds, curve_rounds
 from onlinegym.seeding import MAX_SEED, generator
 
 Party = TypeVar("Party")
 Parties: TypeAlias = Party | Iterable[Party] | Mapping[str, Party]
 
 DEFAULT_SEEDS = 20
-MAX_RUNS = 50_000
+MAX_RUNS, MAX_TUNING_RUNS = 50_000, 1_000_000
 
 
-@dataclass(frozen=True)
-class Contest:
-    """One adversary, and how it is played and measured."""
-
-    name: str
-    adversary: Adversary
-    seeds: list[int]
-    measures: list[Definition]
-    withheld: list[str]  # costly measures that guarantees may not set off
-
-    @property
-    def curve_rounds(self) -> Rounds:
-        return curve_rounds(self.adversary.horizon)
-
-    def ledger(self, seed: int) -> Ledger:
-        return Ledger(History(Dealer(self.adversary, seed)), self.curve_rounds)
-
-
-@dataclass(frozen=True)
+@dataclass
 class Plan:
-    contests: list[Contest]
+    """Attributes:
+    random: The agents that draw random numbers.
+    practice: By each contest's name, the one on which agents are tuned for it.
+    grids: By the name of each agent that is tuned, its grid or the setting that needs one.
+    """
+
     agents: dict[str, Agent]
-    queries: int | None
-    checks_guarantees: bool
+    baseline: str | None
+    tuning: Tuning | None
+    grids: dict[str, Grid | str]
+    trials: int
+    contests: dict[str, Contest] = field(default_factory=dict)
+    practice: dict[str, Contest] = field(default_factory=dict)
+    random: set[str] = field(default_factory=set)
+
+    def repeats(self, contest: str, agent: str) -> bool:
+        """Whether all seeds are known to give one game. Users' code may hide its randomness."""
+        adversary = self.contests[contest].adversary
+        built_in = is_built_in(type(adversary)) and is_built_in(type(self.agents[agent]))
+        return built_in and is_deterministic(adversary) and agent not in self.random
 
     @property
     def total_rounds(self) -> int:
-        return len(self.agents) * sum(len(c.seeds) * c.adversary.horizon for c in self.contests)
+        def rounds(contests: dict[str, Contest]) -> int:
+            return sum(len(c.seeds) * c.adversary.horizon for c in contests.values())
+
+        trials = self.trials * len(self.grids)
+        return len(self.agents) * rounds(self.contests) + trials * rounds(self.practice)
 
 
-def _named(parties: Any, kind: str) -> dict[str, Any]:
-    """Names are class names, with the settings and then a number where those are needed."""
-    if isinstance(parties, Mapping):
-        names, listed = [str(name) for name in parties], list(parties.values())
-    else:
-        several = isinstance(parties, Iterable) and not isinstance(parties, str)
-        listed = list(parties) if several else [parties]
-        classes = Counter(type(party).__name__ for party in listed)
-        names = [repr(p) if classes[type(p).__name__] > 1 else type(p).__name__ for p in listed]
-    if not listed:
-        raise InputError(f"There is no {kind} to compare.")
-    named: dict[str, Any] = {}
-    for name, party in zip(names, listed, strict=True):
-        unique, copies = name.removesuffix("()"), 1
-        while unique in named:
-            copies += 1
-            unique = f"{name.removesuffix('()')} #{copies}"
-        named[unique] = party
-    return named
-
-
-def _labelled(name: str, agent: Agent) -> str:
-    """An agent that knows more than the others says so wherever it is shown."""
-    labels = [" (hindsight)"] * bool(agent.hindsight) + [" (sees the loss)"] * (
-        agent.needs == "loss"
-    )
-    return name + "".join(label for label in labels if label not in name)
-
-
-def _seeds(seeds: int | Iterable[int]) -> list[int]:
+def seed_list(seeds: int | Iterable[int]) -> list[int]:
     if not isinstance(seeds, Iterable):
         return list(range(count("seeds", seeds, most=MAX_RUNS)))
     if isinstance(seeds, range):
@@ -106,10 +81,12 @@ def _seeds(seeds: int | Iterable[int]) -> list[int]:
     return listed
 
 
-def _draws_randomness(agent: Agent, name: str, ledger: Ledger, queries: int | None) -> bool:
+def _draws_randomness(plan: Plan, name: str, ledger: Ledger, queries: int | None) -> bool:
     """Whether a copy's `reset` uses or keeps its generator. Refuses an agent that cannot play."""
-    trial, rng = fresh_copy(agent), generator(0, "agent")
-    before = pickle.dumps(rng), sys.getrefcount(rng)
+    agent, rng = plan.agents[name], generator(0, "agent")
+    if grid := plan.grids.get(name):  # its defaults need not suit the game
+        agent = rebuilt(agent, {grid: 1.0} if isinstance(grid, str) else next(points_of(grid)))
+    trial, before = fresh_copy(agent), (pickle.dumps(rng), sys.getrefcount(rng))
     with contextlib.suppress(RunError):  # a crash is a result, to be shown beside the others
         Match(trial, ledger.history.dealer.adversary, rng, queries, name, hindsight_of(ledger))
     return (pickle.dumps(rng), sys.getrefcount(rng)) != before
@@ -133,37 +110,79 @@ def _measures(asked: list[Any], adversary: Adversary) -> list[Definition]:
     return applicable
 
 
+def _split(adversary: Adversary, tuning: Tuning) -> tuple[Adversary, Adversary, str]:
+    """The game to tune on, the game to evaluate on, and how they are kept apart."""
+    if isinstance(adversary, Replay):
+        horizon = count("a stream that is split for tuning: its length", adversary.horizon, least=2)
+        cut = max(1, int(tuning.fraction * horizon))
+        note = (
+            f"Tuned on rounds 1 to {cut:,}. The results are of the other {horizon - cut:,}, "
+            "where every agent starts afresh."
+        )
+        return adversary.part(0, cut), adversary.part(cut, horizon), note
+    if is_deterministic(adversary):
+        return adversary, adversary, "Tuned in hindsight, as every seed gives this same game."
+    return adversary, adversary, ""
+
+
+def _practice(contest: Contest, adversary: Adversary, tuning: Tuning) -> Contest:
+    if set(contest.seeds) & set(tuning.seed_list):
+        raise InputError(f"Seeds from {tuning.seed_list[0]} are kept for tuning.")
+    definition = define(tuning.measure)
+    if definition.of_losses or definition.name != tuning.measure:
+        raise InputError(f"Agents cannot be tuned by {tuning.measure}; name a regret or the loss.")
+    if not applies(definition, adversary):
+        raise InputError(f"{contest.name} plants no model, so it has no {tuning.measure}.")
+    definition.check(adversary)
+    changes: dict[str, Any] = {"measures": [definition], "checks_guarantees": False}
+    return replace(contest, adversary=adversary, seeds=tuning.seed_list, practice=True, **changes)
+
+
 def make_plan(
     adversaries: Parties[Adversary],
     agents: Parties[Agent],
-    seeds: int | Iterable[int] | None,
-    measures: Iterable[str | Definition] | str | Definition | None,
-    queries: int | None,
+    seeds: int | Iterable[int] | None = None,
+    measures: Iterable[str | Definition] | str | Definition | None = None,
+    queries: int | None = None,
+    tune: bool | Tuning = False,
+    baseline: str | None = None,
 ) -> Plan:
     players = {
-        _labelled(name, valid_agent(agent)): agent
-        for name, agent in _named(agents, "agent").items()
+        labelled(n, valid_agent(agent)): agent for n, agent in named(agents, "agent").items()
     }
-    chosen_seeds = None if seeds is None else _seeds(seeds)
+    if not isinstance(tune, bool | Tuning):
+        raise InputError(f"tune must be True, False or an og.Tuning, not {tune!r}.")
+    tuning = Tuning() if tune is True else tune or None
+    grids = starting_grids(tuning, players) if tuning else {}
+    baseline = None if baseline is None else agent_called(baseline, list(players))
+    plan = Plan(players, baseline, tuning, grids, budget(tuning, grids) if tuning else 0)
+
+    rivals, chosen = named(adversaries, "adversary"), None if seeds is None else seed_list(seeds)
+    count("the number of runs", len(players) * len(rivals) * len(chosen or [0]), most=MAX_RUNS)
+    if tuning:
+        trial_runs = len(rivals) * len(grids) * plan.trials * tuning.seeds
+        count("the number of tuning runs", trial_runs, 0, MAX_TUNING_RUNS)
     asked = [measures] if isinstance(measures, str | Definition) else measures
     asked = ["default"] if asked is None else list(asked)
-    checks_guarantees = "default" in asked or "guarantees" in asked
-    contests = []
-    for name, adversary in _named(adversaries, "adversary").items():
-        if not is_oblivious(valid_adversary(adversary)):
-            check_recordable(adversary)
-        definitions = _measures(
-            [measure for measure in asked if measure != "guarantees"], adversary
-        )
+    for name, given in rivals.items():
+        if not is_oblivious(valid_adversary(given)):
+            check_recordable(given)
+        earlier, adversary, note = _split(given, tuning) if tuning else (given, given, "")
+        definitions = _measures([m for m in asked if m != "guarantees"], adversary)
         unasked = [
             n for n in VARIATIONS if MEASURES[n] not in definitions and "guarantees" not in asked
         ]
-        contest = Contest(name, adversary, chosen_seeds or [0], definitions, unasked)
+        checks = "default" in asked or "guarantees" in asked
+        contest = Contest(name, adversary, chosen or [0], definitions, unasked, queries, checks)
+        contest = replace(contest, family=name, notes=[note] if note else [])
         ledger = contest.ledger(contest.seeds[0])
-        random = [_draws_randomness(agent, n, ledger, queries) for n, agent in players.items()]
-        if chosen_seeds is None and (any(random) or not is_deterministic(adversary)):
+        random = {agent for agent in players if _draws_randomness(plan, agent, ledger, queries)}
+        if chosen is None and (random or not is_deterministic(adversary)):
             contest.seeds.extend(range(1, DEFAULT_SEEDS))
-        contests.append(contest)
+        plan.contests[name], plan.random = contest, plan.random | random
+        if tuning:
+            plan.practice[name] = _practice(contest, earlier, tuning)
+    contests = plan.contests.values()
     measured = {definition.name for contest in contests for definition in contest.measures}
     for measure in asked:
         if measure not in GROUPS and define(measure).name not in measured:
@@ -171,4 +190,4 @@ def make_plan(
                 f"There is no {define(measure).name}: no adversary here plants a model."
             )
     count("the number of runs", len(players) * sum(len(c.seeds) for c in contests), most=MAX_RUNS)
-    return Plan(contests, players, queries, checks_guarantees)
+    return plan

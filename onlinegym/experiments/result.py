@@ -1,5 +1,6 @@
 """The results of a comparison."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from onlinegym.arguments import Array
+from onlinegym.arguments import Array, choice
+from onlinegym.experiments import paired
+from onlinegym.experiments.names import agent_called
+from onlinegym.experiments.samples import BOUND_SUFFIXES, Samples, bracket_of
+from onlinegym.experiments.scaling import Series, all_series
 from onlinegym.experiments.statistics import Band, mean_and_interval
 
-BOUND_SUFFIXES = ("_lower", "_upper")
 BOUND_PREFIX = "bound/"  # a guarantee's curve
 PAIR = ["adversary", "agent"]
-
-
-def bracket_of(table: pd.DataFrame, measure: str) -> list[Array]:
-    """The value, lower bound and upper bound. An exact measure need not store its bounds."""
-    names = [measure + suffix for suffix in ("", *BOUND_SUFFIXES)]
-    return [table[name if name in table else measure].to_numpy(np.float64) for name in names]
+ESTIMATE = ["mean", "ci_low", "ci_high"]
+SERIES = ["series", "agent", "against", "varied"]
+TRIAL_COLUMNS = [*PAIR, "trial", "settings", "seeds", "failed", *ESTIMATE, "chosen", "on_edge"]
 
 
 @dataclass(repr=False, eq=False)
@@ -30,6 +31,7 @@ class Result:
         runs: A row for each run. A failed run has the status "failed", its error and no numbers.
         curves: A row for each of up to 1,000 rounds of each finished run.
         guarantees: A row for each guarantee of each finished run.
+        tuning: A row for each setting that was tried in tuning.
         manifest: What was run, with which settings and versions.
         path: The folder that holds all this, if any.
     """
@@ -37,6 +39,7 @@ class Result:
     runs: pd.DataFrame
     curves: pd.DataFrame
     guarantees: pd.DataFrame
+    tuning: pd.DataFrame
     manifest: dict[str, Any]
     path: Path | None = None
 
@@ -53,57 +56,123 @@ class Result:
         """The measures, then the guarantees' bounds."""
         return self.measures + [name for name in self.curves if name.startswith(BOUND_PREFIX)]
 
-    def _independent(self) -> Iterator[tuple[str, str, pd.DataFrame]]:
-        """Each pair's runs. Identical repeats of a deterministic game count once."""
-        for (adversary, agent), runs in self.runs.groupby(PAIR, sort=False):
-            fixed = self.manifest["adversaries"][adversary]["deterministic"]
-            repeats = fixed and runs["loss"].nunique(dropna=False) == 1
-            yield adversary, agent, runs.iloc[:1] if repeats else runs
+    def settings(self, adversary: str, agent: str) -> dict[str, Any]:
+        """All of an agent's settings as it played against an adversary, tuned ones included."""
+        tuned = self.manifest["adversaries"][adversary].get("tuned", {}).get(agent, {})
+        return self.manifest["agents"][agent]["settings"] | tuned
+
+    def _games(self) -> dict[str, Samples]:
+        by_adversary = self.runs.groupby("adversary", sort=False)
+        return {name: Samples(runs, self.manifest) for name, runs in by_adversary}
+
+    def _measure(self, name: str) -> str:
+        return choice("measure", name, self.measures)
 
     def summary(self) -> pd.DataFrame:
         """A row for each adversary and agent, with means and 95% intervals over seeds.
 
         If any of an agent's runs failed its means are NaN, as the survivors would flatter it.
+        Identical repeats of a deterministic game count once.
         """
-        rows = []
-        for adversary, agent, runs in self._independent():
-            row = {"adversary": adversary, "agent": agent, "seeds": len(runs)}
-            row["failed"] = int((runs["status"] != "ok").sum())
-            for name in dict.fromkeys(["dynamic_regret", *self.measures]):
-                bracket = bracket_of(runs, name)
-                numbers = *mean_and_interval(*bracket), bracket[1].mean(), bracket[2].mean()
-                suffixes = ("", "_ci_low", "_ci_high", *BOUND_SUFFIXES)
-                row |= {
-                    name + suffix: float(n) for suffix, n in zip(suffixes, numbers, strict=True)
-                }
-            row |= {name: runs[name].mean(skipna=False) for name in ("queries", "seconds")}
-            row |= {"hindsight": bool(runs["hindsight"].iloc[0])}
-            row |= {"compiled": bool(runs["compiled"].all()), "settings": runs["settings"].iloc[0]}
-            rows.append(row)
+        rows, suffixes = [], ("", "_ci_low", "_ci_high", *BOUND_SUFFIXES)
+        for adversary, game in self._games().items():
+            names = dict.fromkeys(["dynamic_regret", *self.measures])
+            brackets = {name: game.bracket(name) for name in names}
+            facts = {name: game.by_seed(game.runs[name].to_numpy()) for name in game.runs}
+            for k, agent in enumerate(game.agents):
+                seeds = game.independent(k)
+                row = {"adversary": adversary, "agent": agent, "seeds": len(game.seeds[seeds])}
+                row["failed"] = int(game.failed[k])
+                for name, by_agent in brackets.items():
+                    bracket = by_agent[:, seeds, k]
+                    numbers = *mean_and_interval(*bracket), bracket[1].mean(), bracket[2].mean()
+                    row |= {name + s: float(n) for s, n in zip(suffixes, numbers, strict=True)}
+                row |= {name: facts[name][seeds, k].mean() for name in ("queries", "seconds")}
+                row |= {name: bool(facts[name][:, k].all()) for name in ("hindsight", "compiled")}
+                rows.append(row | {name: facts[name][0, k] for name in ("settings", "parameters")})
         return pd.DataFrame(rows)
+
+    def ranking(self, measure: str = "dynamic_regret") -> pd.DataFrame:
+        """For each adversary, the agents from least to most. Those not told apart share a rank."""
+        games, measure = self._games(), self._measure(measure)
+        ranks = pd.DataFrame(r for game in games.values() for r in paired.ranks(game, measure))
+        names = {measure: "mean"} | {
+            f"{measure}_{part}": part for part in ("ci_low", "ci_high", "lower", "upper")
+        }
+        columns = [*names, "seeds", "parameters", "settings", "queries", "seconds"]
+        summary = self.summary()
+        table = pd.concat(
+            [summary[PAIR], ranks.astype({"rank": "Int64"}), summary[columns]], axis=1
+        )
+        order = np.lexsort([summary[measure], pd.factorize(summary["adversary"])[0]])
+        return table.rename(columns=names).iloc[order].reset_index(drop=True)
+
+    def differences(
+        self, baseline: str | None = None, measure: str = "dynamic_regret"
+    ) -> pd.DataFrame:
+        """Each agent less the baseline (default: the one chosen, or the first), seed by seed."""
+        agents, measure = list(self.manifest["agents"]), self._measure(measure)
+        baseline = agent_called(baseline or self.manifest["baseline"] or agents[0], agents)
+        rows = (
+            {"adversary": adversary} | row
+            for adversary, game in self._games().items()
+            for row in paired.differences(game, measure, baseline)
+        )
+        columns = ["baseline", "difference", "ci_low", "ci_high", "ratio", "seeds", "verdict"]
+        return pd.DataFrame(rows, columns=[*PAIR, *columns])
+
+    def _series(self, measure: str) -> Iterator[Series]:
+        return all_series(self._games().values(), self._measure(measure))
+
+    def scaling(self, measure: str = "dynamic_regret") -> pd.DataFrame:
+        """The points to which `exponents` fits its power laws."""
+        points = (point for series in self._series(measure) for point in series.points())
+        return pd.DataFrame(points, columns=[*SERIES, "adversary", "x", *ESTIMATE])
+
+    def exponents(self, measure: str = "dynamic_regret") -> pd.DataFrame:
+        """Power laws in the horizon and the path length, across games that differ in a setting."""
+        law = ["exponent", "ci_low", "ci_high", "coefficient", "r_squared", "points", "reason"]
+        return pd.DataFrame((s.fit() for s in self._series(measure)), columns=[*SERIES, *law])
+
+    def sensitivity(self) -> pd.DataFrame:
+        """For each value of each tuned setting, the best trial that had it."""
+        rows = (
+            trial | {"parameter": name, "value": value}
+            for trial in self.tuning.to_dict("records")
+            for name, value in json.loads(trial["settings"]).items()
+            if isinstance(value, int | float)
+        )
+        keys = [*PAIR, "parameter", "value"]
+        table = pd.DataFrame(rows, columns=[*keys, *ESTIMATE, "chosen", "on_edge"])
+        table["curve"] = table.groupby(keys[:3], sort=False).ngroup()
+        best_first = table.sort_values(["curve", "value", "mean"], kind="stable")
+        return best_first.drop_duplicates(keys).drop(columns="curve").reset_index(drop=True)
 
     def mean_curves(self) -> Iterator[tuple[str, str, Array, dict[str, Band]]]:
         """For each pair with no failed run: the rounds, and each measure's mean and interval."""
         rows = self.curves.groupby(PAIR, observed=True).indices
         rounds = self.curves["round"].to_numpy()
         brackets = {name: bracket_of(self.curves, name) for name in self.curve_names}
-        for adversary, agent, runs in self._independent():
-            if (runs["status"] == "ok").all():
-                pair = rows[adversary, agent]
-                by_seed = pair.reshape(-1, len(np.unique(rounds[pair])))[: len(runs)]
-                bands = {
-                    name: mean_and_interval(*(column[by_seed] for column in bracket))
-                    for name, bracket in brackets.items()
-                    if not np.isnan(bracket[0][by_seed[:, -1]]).any()
-                }
-                yield adversary, agent, rounds[by_seed[0]], bands
+        for adversary, game in self._games().items():
+            for k, agent in enumerate(game.agents):
+                if not game.failed[k]:
+                    by_seed = rows[adversary, agent].reshape(len(game.seeds), -1)
+                    by_seed = by_seed[game.independent(k)]
+                    bands = {
+                        name: mean_and_interval(*(column[by_seed] for column in bracket))
+                        for name, bracket in brackets.items()
+                        if not np.isnan(bracket[0][by_seed[:, -1]]).any()
+                    }
+                    yield adversary, agent, rounds[by_seed[0]], bands
 
     def _brief(self) -> pd.DataFrame:
-        regret = ["dynamic_regret", "dynamic_regret_ci_low", "dynamic_regret_ci_high"]
-        return self.summary()[[*PAIR, "seeds", "failed", *regret, "queries", "seconds"]]
+        table = self.ranking().rename(columns={"mean": "dynamic_regret"})
+        table["rank"] = table["rank"].astype(object).fillna("failed")
+        regret = ["dynamic_regret", "ci_low", "ci_high"]
+        return table[[*PAIR, "rank", *regret, "seeds", "parameters", "queries", "seconds"]]
 
     def __repr__(self) -> str:
-        return self._brief().to_string(index=False)
+        return self._brief().to_string(index=False, float_format="{:.4g}".format)
 
     def _repr_html_(self) -> str:
-        return self._brief().to_html(index=False)
+        return self._brief().to_html(index=False, float_format="{:.4g}".format, na_rep="-")

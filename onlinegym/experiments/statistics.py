@@ -1,4 +1,7 @@
-"""Means and intervals over seeds."""
+"""Means, intervals and power laws over seeds."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -24,3 +27,41 @@ def mean_and_interval(values: Array, lower: Array, upper: Array) -> Band:
     with np.errstate(invalid="ignore"):  # a bound may be infinite
         low, high = lower.mean(axis=0) - _margin(lower), upper.mean(axis=0) + _margin(upper)
         return values.mean(axis=0), low, high
+
+
+class PowerLaw(NamedTuple):
+    """y = coefficient * x^exponent, or the `reason` why there is none."""
+
+    exponent: float = math.nan
+    ci_low: float = math.nan
+    ci_high: float = math.nan
+    coefficient: float = math.nan
+    r_squared: float = math.nan
+    reason: str = ""
+
+
+def _slope(x: Array, y: Array) -> Array:
+    """Of the least-squares line along the last axis."""
+    x = x - x.mean(axis=-1, keepdims=True)
+    return (x * y).sum(axis=-1) / (x * x).sum(axis=-1)
+
+
+def power_law(x: Array, y: Array) -> PowerLaw:
+    """Fit log mean y to log mean x, where both have a row for each seed and a column a point.
+
+    The interval is the jackknife's over whole rows, since one seed's runs may share a stream.
+    """
+    if np.isnan(y).any():
+        return PowerLaw(reason="a run failed")
+    if min(x.mean(axis=0).min(), y.mean(axis=0).min()) <= 0:
+        return PowerLaw(reason="a mean is not positive")
+    log_x, log_y = np.log(x.mean(axis=0)), np.log(y.mean(axis=0))
+    exponent, margin = float(_slope(log_x, log_y)), math.nan
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if (seeds := len(y)) > 1:
+            without_one = _slope(np.log(x.sum(axis=0) - x), np.log(y.sum(axis=0) - y))
+            margin = float(_margin((seeds - 1) * without_one))
+        residuals = log_y - exponent * log_x
+        r_squared = float(1 - residuals.var() / log_y.var())
+        coefficient = float(np.exp(residuals.mean()))
+    return PowerLaw(exponent, exponent - margin, exponent + margin, coefficient, r_squared)

@@ -4,7 +4,6 @@ They are apart because TensorBoard's band charts start empty when there are more
 """
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,27 +14,12 @@ from tensorboard.plugins.custom_scalar import metadata as custom_scalar
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.util.tensor_util import make_tensor_proto
 
-from onlinegym.experiments.result import BOUND_PREFIX, BOUND_SUFFIXES, PAIR, Result
+from onlinegym.experiments.result import BOUND_PREFIX, PAIR, Result
+from onlinegym.experiments.samples import BOUND_SUFFIXES
 from onlinegym.reporting.events import write_events
+from onlinegym.reporting.text import folder_names
 
 ITS_REGRET = "/regret"
-
-
-def folder_names(names: Iterable[str]) -> dict[str, str]:
-    """A harmless folder name for each, distinct even where the file system ignores case."""
-    folders: dict[str, str] = {}
-    taken = set()
-    for name in names:
-        stem = re.sub(r"[^\w=,.()+-]+", "_", name.replace(", ", ","))
-        # The end of a name may hold a label, such as "(hindsight)".
-        stem = (stem if len(stem) <= 60 else f"{stem[:30]}~{stem[-29:]}").strip(".") or "_"
-        folder, copies = stem, 1
-        while folder.lower() in taken:
-            copies += 1
-            folder = f"{stem}~{copies}"
-        folders[name] = folder
-        taken.add(folder.lower())
-    return folders
 
 
 def _band_tags(measure: str) -> tuple[str, str, str]:
@@ -49,7 +33,7 @@ def _hyperparameters(result: Result, adversary: str, agent: str) -> Any:
         | {f"feedback/{n}": v for n, v in rival["feedback"].items()}
         | {name: rival[name] for name in ("dim", "horizon", "domain")}
     )
-    settings = result.manifest["agents"][agent]["settings"]
+    settings = result.settings(adversary, agent)
     named = settings | {f"game/{name}": value for name, value in game.items()}
     values = {
         name: value if isinstance(value, int | float | str) else str(value)

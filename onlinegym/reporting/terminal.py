@@ -13,18 +13,10 @@ from rich.text import Text
 
 from onlinegym.adversaries import Feedback
 from onlinegym.experiments import Result
+from onlinegym.experiments.result import PAIR
 from onlinegym.measures import Measure
 from onlinegym.measures.guarantees import VIOLATED, WORST_FIRST
-
-
-def short(value: float) -> str:
-    return (
-        f"{value:,.0f}"
-        if 1e3 <= abs(value) < 1e9
-        else f"{value:#.4g}".rstrip(".")
-        if value
-        else "0"
-    )
+from onlinegym.reporting.text import short
 
 
 def _mean(row: Any, measure: str) -> str:
@@ -35,8 +27,9 @@ def _mean(row: Any, measure: str) -> str:
     return short(mean.value) if mean.exact or low == high else f"[{low}, {high}]"
 
 
-def _interval(row: Any, measure: str) -> str:
-    low, high = row[f"{measure}_ci_low"], row[f"{measure}_ci_high"]
+def _interval(row: Any, measure: str = "") -> str:
+    prefix = measure and f"{measure}_"
+    low, high = row[f"{prefix}ci_low"], row[f"{prefix}ci_high"]
     return "-" if math.isnan(low) or math.isnan(high) else f"{short(low)} to {short(high)}"
 
 
@@ -60,17 +53,41 @@ def _label(row: Any) -> Text:
 
 
 def _agent_table(rows: pd.DataFrame, others: list[str]) -> Table:
+    costs = "queries_a round", "time_a run"
     table = new_table(
-        "agent", "dynamic_regret", "95% interval", *others, "queries_a round", "time_a run"
+        "agent", "rank", "parameters", "dynamic_regret", "95% interval", *others, *costs
     )
-    for _, row in rows.iterrows():
+    shared = rows["rank"].duplicated(keep=False)
+    for (_, row), tied in zip(rows.iterrows(), shared, strict=True):
         if row["failed"]:
-            table.add_row(_label(row), Text("failed", style="bold red"))
+            table.add_row(_label(row), "", row["parameters"], Text("failed", style="bold red"))
             continue
         regret = _mean(row, "dynamic_regret"), _interval(row, "dynamic_regret")
         cells = *regret, *(_mean(row, name) for name in others), f"{row['queries']:.3g}"
-        table.add_row(_label(row), *map(Text, cells), _duration(row["seconds"]))
+        standing = f"{'=' * tied}{row['rank']}", row["parameters"]
+        table.add_row(_label(row), *map(Text, (*standing, *cells)), _duration(row["seconds"]))
     return table
+
+
+def _difference_table(rows: pd.DataFrame) -> Table:
+    table = new_table("", "dynamic_regret", "95% interval", "verdict")
+    table.columns[0].header = Text(f"less {rows['baseline'].iloc[0]}, seed by seed")
+    for _, row in rows.iterrows():
+        difference = "-" if math.isnan(row["difference"]) else short(row["difference"])
+        table.add_row(Text(row["agent"]), difference, _interval(row), row["verdict"])
+    return table
+
+
+def _exponent_tables(exponents: pd.DataFrame) -> Iterator[RenderableType]:
+    series = exponents.groupby(["series", "against", "varied"], sort=False)
+    for (name, against, varied), rows in series:
+        cause = "" if against == varied else f", as {varied} varies"
+        yield Text(f"\n{name}: dynamic regret as a power of the {against.replace('_', ' ')}{cause}")
+        table = new_table("agent", "exponent", "95% interval", "R²")
+        for _, row in rows.iterrows():
+            fit = f"{row['exponent']:.3f}", _interval(row), f"{row['r_squared']:.3f}"
+            table.add_row(Text(row["agent"]), *((row["reason"],) if row["reason"] else fit))
+        yield table
 
 
 def _stream_table(rows: pd.DataFrame, names: list[str]) -> Table:
@@ -118,9 +135,12 @@ def _failures(result: Result, adversary: str) -> Iterator[Text]:
 
 def report(result: Result) -> Iterator[RenderableType]:
     """For each adversary: the agents from least to most dynamic regret, then what they faced."""
-    for adversary, rows in result.summary().groupby("adversary", sort=False):
+    summary = result.ranking()[[*PAIR, "rank"]].merge(result.summary())
+    differences = result.differences() if result.manifest["baseline"] else None
+    for adversary, rows in summary.groupby("adversary", sort=False):
         game, seeds = result.manifest["adversaries"][adversary], rows["seeds"].max()
-        repeats = "no randomness" if game["deterministic"] and seeds == 1 else f"seeds: {seeds}"
+        fixed = game["deterministic"] or len(game["seeds"]) > 1
+        repeats = "no randomness" if fixed and seeds == 1 else f"seeds: {seeds}"
         yield Text(
             f"\n{adversary}: {game['horizon']:,} rounds, {game['domain']}, {repeats}", "bold"
         )
@@ -131,21 +151,27 @@ def report(result: Result) -> Iterator[RenderableType]:
         names = [name for name in result.measures[2:] if finished[name].notna().any()]
         yield ""
         of_losses = [name for name in names if name in result.manifest["measures_of_losses"]]
-        yield _agent_table(
-            rows.sort_values("dynamic_regret", kind="stable"),
-            [n for n in names if n not in of_losses],
-        )
+        yield _agent_table(rows, [name for name in names if name not in of_losses])
+        if differences is not None and len(differences):
+            yield from ("", _difference_table(differences[differences["adversary"] == adversary]))
         if of_losses:
             yield from ("", _stream_table(finished, of_losses))
         if len(verdicts := result.guarantees[result.guarantees["adversary"] == adversary]):
             yield from ("", _guarantee_table(verdicts))
         yield ""
         yield from _failures(result, adversary)
+    yield from _exponent_tables(result.exponents())
     yield Text(
-        "Agents are not tuned: they use the settings shown, or their defaults. Path lengths follow "
-        "the minimiser nearest the previous one. [a, b] is a certified bracket.",
+        f"{_fairness(result)} Agents that paired 95% intervals do not tell apart share a rank (=). "
+        "Path lengths follow the minimiser nearest the previous one. [a, b] is a certified bracket.",
         style="dim",
     )
+
+
+def _fairness(result: Result) -> str:
+    if not (tuning := result.manifest["tuning"]):
+        return "Agents are not tuned: they use the settings shown, or their defaults. Try --tune."
+    return f"Each tuned agent had {tuning['trials']} trials against each adversary."
 
 
 def as_json(result: Result) -> str:
@@ -158,6 +184,10 @@ def as_json(result: Result) -> str:
         "summary": records(result.summary()),
         "runs": records(result.runs),
         "guarantees": records(result.guarantees),
+        "ranking": records(result.ranking()),
+        "differences": records(result.differences()),
+        "exponents": records(result.exponents()),
+        "tuning": records(result.tuning),
         "manifest": result.manifest,
     }
     return json.dumps(document, indent=2, allow_nan=False)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from onlinegym.arguments import count
-from onlinegym.experiments import store
+from onlinegym.experiments.folder import claimed
 from onlinegym.reproduction import nazari_khorram, yang
 
 
@@ -29,7 +29,7 @@ class Reproduction:
 def reproduce(out: str | os.PathLike[str], seeds: int = 20, dim: int = 10) -> Reproduction:
     """Write the figures, findings.json and every comparison's results to a new or empty folder."""
     folder, seeds = Path(out).expanduser(), count("seeds", seeds, least=2, most=1000)
-    with store.claimed(folder):
+    with claimed(folder):
         regrets, claims = nazari_khorram.repeat(folder, seeds, dim)
         findings = Reproduction(regrets, claims, yang.sweep(folder, seeds, dim))
         (folder / "findings.json").write_text(findings.as_json() + "\n", encoding="utf-8")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from onlinegym.reporting.terminal import new_table, short
+from onlinegym.reporting.terminal import new_table
+from onlinegym.reporting.text import short
 from onlinegym.reproduction import Reproduction
 
 

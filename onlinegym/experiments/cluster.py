@@ -1,0 +1,60 @@
+"""Plays tasks on the workers of a Dask scheduler."""
+
+import functools
+import logging
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from onlinegym.errors import InputError, OnlineGymError, describe
+from onlinegym.experiments.execute import Finish
+from onlinegym.experiments.play import Advance, Task
+from onlinegym.experiments.shipping import Shipper, play_shipped
+
+CONNECT_SECONDS = 10
+log = logging.getLogger("onlinegym.experiments")
+
+
+class ClusterWorkers:
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("A scheduler needs Dask: install onlinegym's dask extra.") from None
+        try:
+            self._client = Client(str(address), timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+        self._shipper = Shipper()
+        # As a task's result and not scattered, so that it survives the worker that holds it.
+        self._placed = functools.cache(lambda parcel: self._client.submit(bytes, parcel))
+
+    @property
+    def count(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
+    def play(self, tasks: Sequence[Task], advance: Advance, finish: Finish) -> None:
+        from distributed import as_completed
+
+        if tasks and not self._client.nthreads():
+            log.info("The scheduler has no workers yet. Waiting for one.")
+        places: dict[Any, int] = {}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            for place, task in enumerate(tasks):
+                origin, contest, agents, seed = self._shipper.pack(task)
+                parts = origin, self._placed(contest), self._placed(agents), seed
+                places[self._client.submit(play_shipped, *parts, pure=False)] = place
+        for future in as_completed(list(places)):
+            place = places.pop(future)
+            try:
+                outcomes = future.result()
+            except OnlineGymError:
+                raise
+            except Exception as error:
+                raise OnlineGymError(f"The cluster failed: {describe(error)}") from error
+            finish(place, outcomes)
+            advance(tasks[place].rounds)
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,161 @@
+"""This machine's cores: threads for compiled games, and processes for plain Python."""
+
+import functools
+import os
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+from onlinegym.arguments import count
+from onlinegym.compiler import opts_in
+from onlinegym.compiler.cache import wait_for_compiler
+from onlinegym.experiments.execute import Finish
+from onlinegym.experiments.play import Advance, Outcome, Task, play
+
+PATIENCE, TICK = 1.0, 0.05  # seconds of play before a process is worth starting
+
+
+class _Stopped(BaseException):
+    """Ends the other threads' tasks after an interrupt."""
+
+
+class _Queue:
+    """Tasks that the calling thread and its helpers take one at a time."""
+
+    def __init__(self, tasks: dict[int, Task], advance: Advance, finish: Finish) -> None:
+        self.waiting, self._advance, self._finish = deque(tasks.items()), advance, finish
+        self.drained, self._stopped = threading.Event(), threading.Event()
+
+    def advance(self, rounds: int) -> None:
+        if self._stopped.is_set():
+            raise _Stopped
+        self._advance(rounds)
+
+    def work(self, player: Callable[[Task], list[Outcome] | None] | None = None) -> None:
+        """A player that returns None leaves its task, and all the rest, to the others."""
+        while not self._stopped.is_set():
+            try:
+                place, task = self.waiting.popleft()
+            except IndexError:
+                return
+            if (outcomes := player(task) if player else play(task, self.advance)) is None:
+                self.waiting.append((place, task))
+                return
+            self._finish(place, outcomes)
+
+    def share(self, helpers: Sequence[Callable[["_Queue"], None]]) -> None:
+        def guarded(helper: Callable[["_Queue"], None]) -> None:
+            try:
+                helper(self)
+            except _Stopped:
+                pass
+            except BaseException:
+                self._stopped.set()
+                raise
+
+        pool = ThreadPoolExecutor(len(helpers) or 1)
+        try:
+            helping = [pool.submit(guarded, helper) for helper in helpers[: len(self.waiting) - 1]]
+            guarded(_Queue.work)
+            self.drained.set()
+            for future in helping:
+                future.result()
+            self.work()
+        finally:
+            self._stopped.set()
+            self.drained.set()
+            pool.shutdown(wait=False)
+
+
+def _serve(parent: int) -> None:
+    """Prepares a worker process, which leaves Ctrl-C to its parent and never outlives it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr  # the parent's output may be JSON
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class _Process:
+    """A helper that starts only once the job has proved long enough to repay it."""
+
+    def __init__(self, shipper: Callable[[], Any]) -> None:
+        self._shipper, self._waited = shipper, 0.0
+        self._pool: Any = None
+        self._lock, self._closed = threading.Lock(), False
+
+    def help(self, queue: _Queue) -> None:
+        while self._waited < PATIENCE:
+            if queue.drained.wait(TICK):
+                return
+            wait_for_compiler()
+            self._waited += TICK
+        with self._lock:
+            if self._closed:
+                return
+            if self._pool is None:
+                import loky
+
+                self._pool = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=[os.getpid()])
+                self._ready = self._pool.submit(os.getpid)
+        while not wait([self._ready], TICK).done:
+            if queue.drained.is_set():
+                return
+        queue.work(functools.partial(self._play, queue))
+
+    def _play(self, queue: _Queue, task: Task) -> list[Outcome] | None:
+        from onlinegym.experiments.shipping import play_shipped
+
+        try:
+            outcomes = self._pool.submit(play_shipped, *self._shipper().pack(task)).result()
+        except Exception:  # what cannot be sent to another process can still be played in this one
+            return None
+        queue.advance(task.rounds)
+        return outcomes
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if self._pool is not None:
+                self._pool.shutdown(kill_workers=True)
+
+
+def _core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalWorkers:
+    """The calling thread is one of the workers, so a short job starts nothing."""
+
+    def __init__(self, workers: int | None) -> None:
+        self.count = _core_count() if workers is None else count("workers", workers, most=1024)
+        self._processes = [_Process(lambda: self._shipper) for _ in range(self.count - 1)]
+
+    @functools.cached_property
+    def _shipper(self) -> Any:
+        from onlinegym.experiments.shipping import Shipper
+
+        return Shipper()
+
+    def play(self, tasks: Sequence[Task], advance: Advance, finish: Finish) -> None:
+        compiled, interpreted = dict[int, Task](), dict[int, Task]()
+        for place, task in enumerate(tasks):
+            releases_gil = task.contest.compiled and all(opts_in(a) for _, a in task.agents)
+            (compiled if releases_gil else interpreted)[place] = task
+        if compiled:
+            _Queue(compiled, advance, finish).share([_Queue.work] * (self.count - 1))
+        if interpreted:
+            _Queue(interpreted, advance, finish).share([p.help for p in self._processes])
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.close()

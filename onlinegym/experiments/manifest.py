@@ -1,0 +1,153 @@
+"""The record of what a comparison ran, from which it can be repeated or extended."""
+
+import contextlib
+import hashlib
+import inspect
+import platform
+import sys
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import onlinegym
+from onlinegym.adversaries.base import is_deterministic, is_oblivious
+from onlinegym.compiler.cache import BUILD_DIGEST
+from onlinegym.described import Described, is_built_in, plain, settings_of
+from onlinegym.experiments.contest import Contest
+from onlinegym.experiments.fingerprint import fingerprint, rules_of
+from onlinegym.experiments.plan import Plan
+
+Manifest = dict[str, Any]
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {package: version(package) for package in ("numpy", "numba", "scipy")}
+    ours = {"onlinegym": onlinegym.__version__, "build": BUILD_DIGEST}
+    return ours | {"python": platform.python_version()} | libraries
+
+
+def _identity(party: Described) -> dict[str, Any]:
+    return {
+        "class": type(party).__name__,
+        "module": type(party).__module__,
+        "settings": settings_of(party, defaults=True),
+    }
+
+
+def _game(contest: Contest) -> dict[str, Any]:
+    adversary = contest.adversary
+    return _identity(adversary) | {
+        "domain": repr(adversary.domain),
+        "dim": adversary.domain.dim,
+        "horizon": adversary.horizon,
+        "constants": asdict(adversary.constants),
+        "deterministic": is_deterministic(adversary),
+        "oblivious": is_oblivious(adversary),
+        "feedback": asdict(adversary.feedback),
+        "notes": [str(note) for note in (*adversary.notes, *contest.notes)],
+        "seeds": contest.seeds,
+        "family": contest.family,
+        "varied": {name: plain(value) for name, value in contest.varied.items()},
+    }
+
+
+def _tuning(plan: Plan) -> dict[str, Any] | None:
+    if plan.tuning is None:
+        return None
+    grids = {
+        name: grid if isinstance(grid, str) else {n: list(map(plain, v)) for n, v in grid.items()}
+        for name, grid in plan.grids.items()
+    }
+    return {
+        "trials": plan.trials,
+        "seeds": plan.tuning.seed_list,
+        "measure": plan.tuning.measure,
+        "fraction": float(plan.tuning.fraction),
+        "grids": grids,
+    }
+
+
+def describe_plan(plan: Plan) -> Manifest:
+    definitions = {d.name: d for contest in plan.contests.values() for d in contest.measures}
+    queries = next(iter(plan.contests.values())).queries
+    return {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "title": None,
+        "versions": dict(_versions()),
+        "platform": f"{sys.platform} {platform.machine()}",
+        "measures": list(definitions),
+        "measures_of_losses": [name for name, d in definitions.items() if d.of_losses],
+        "queries": None if queries is None else int(queries),
+        "baseline": plan.baseline,
+        "tuning": _tuning(plan),
+        "agents": {
+            name: _identity(agent) | {"random": name in plan.random}
+            for name, agent in plan.agents.items()
+        },
+        "adversaries": {name: _game(contest) for name, contest in plan.contests.items()},
+    }
+
+
+def _files(plan: Plan) -> dict[str, str]:
+    """The SHA-256 of each file that defines a user's class or holds an adversary's data."""
+    adversaries = [contest.adversary for contest in plan.contests.values()]
+    paths = [settings_of(adversary).get("path") for adversary in adversaries]
+    for cls in {type(party) for party in (*adversaries, *plan.agents.values())}:
+        with contextlib.suppress(TypeError, OSError):  # as in a notebook
+            paths += [] if is_built_in(cls) else [inspect.getsourcefile(cls)]
+    digests = {}
+    for path in sorted({path for path in paths if isinstance(path, str)}):
+        if (file := Path(path).expanduser()).is_file():
+            with file.open("rb") as stream:
+                digests[path] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return digests
+
+
+def add_fingerprints(manifest: Manifest, plan: Plan) -> None:
+    manifest["files"] = _files(plan)
+    for name, agent in plan.agents.items():
+        entry = manifest["agents"][name]
+        entry["fingerprint"], entry["search"] = fingerprint(agent), None
+        if plan.tuning and name in plan.grids:
+            terms = plan.trials, plan.tuning.seed_list, plan.tuning.measure
+            entry["search"] = fingerprint((plan.grids[name], terms))
+    for name, contest in plan.contests.items():
+        entry = manifest["adversaries"][name]
+        entry["fingerprint"], entry["rules"] = fingerprint(contest.adversary), rules_of(contest)
+
+
+def _lacking(name: str, old: Manifest, new: dict[str, Manifest], changes: dict[str, str]) -> str:
+    """Why no new entry stands for the old one, under whatever name."""
+    alike = list(new.values())
+    for key, change in changes.items():
+        alike = [entry for entry in alike if entry[key] == old[key]]
+        if not alike:
+            return f"{name} is left out" if key == "fingerprint" and name not in new else change
+    if not any(set(old.get("seeds", ())) <= set(entry.get("seeds", ())) for entry in alike):
+        return f"some of the seeds of {name} are left out"
+    return ""
+
+
+def conflict(old: Manifest, pairs: list[tuple[str, str]], new: Manifest) -> str:
+    """Why the new comparison would not hold the old one's finished adversary-agent pairs."""
+    if pairs and old["versions"].get("build") != new["versions"]["build"]:
+        return "they come from another version of onlinegym, Python, NumPy or Numba"
+    for name in dict.fromkeys(adversary for adversary, _ in pairs):
+        changes = {
+            "fingerprint": f"the settings, data or code of {name} have changed",
+            "rules": "the measures or the query budget have changed",
+        }
+        if reason := _lacking(name, old["adversaries"][name], new["adversaries"], changes):
+            return reason
+    for name in dict.fromkeys(agent for _, agent in pairs):
+        changes = {
+            "fingerprint": f"the settings or code of {name} have changed",
+            "search": f"the tuning of {name} has changed",
+        }
+        if reason := _lacking(name, old["agents"][name], new["agents"], changes):
+            return reason
+    return ""

@@ -1,0 +1,71 @@
+"""Which agent is better: differences on the same seeds, and ranks that follow from them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from onlinegym.arguments import Array
+from onlinegym.experiments.samples import Samples
+from onlinegym.experiments.statistics import mean_and_interval
+from onlinegym.measures.measure import ROUNDING
+
+BETTER, WORSE, TIE, UNDECIDED, FAILED = "better", "worse", "tie", "undecided", "failed"
+
+
+class _Against(NamedTuple):
+    """Each agent less one of them."""
+
+    difference: Array
+    ci_low: Array
+    ci_high: Array
+    seeds: Any
+    verdict: Any
+
+
+def _against(samples: Samples, bracket: Array, measure: str, baseline: int) -> _Against:
+    value, lower, upper = bracket
+    # On one stream the comparator is the same for both, and its uncertainty cancels.
+    if samples.game["oblivious"] and "regret" in measure and measure != "adaptive_regret":
+        lower = upper = value
+    with np.errstate(invalid="ignore"):
+        least, most = lower - upper[:, [baseline]], upper - lower[:, [baseline]]
+        difference, low, high = mean_and_interval(value - value[:, [baseline]], least, most)
+    fixed = samples.fixed & samples.fixed[baseline]
+    rounding = ROUNDING * np.abs(value[:, baseline]).mean()
+    verdict = np.select(
+        [
+            (samples.failed > 0) | (samples.failed[baseline] > 0),
+            np.where(fixed, most[0], high) < -rounding,
+            np.where(fixed, least[0], low) > rounding,
+            ~fixed & (len(value) == 1),
+        ],
+        [FAILED, BETTER, WORSE, UNDECIDED],
+        TIE,
+    )
+    low, high = np.where(fixed, np.nan, [low, high])
+    return _Against(difference, low, high, np.where(fixed, 1, len(value)), verdict)
+
+
+def differences(samples: Samples, measure: str, baseline: str) -> Iterator[dict[str, Any]]:
+    bracket, base = samples.bracket(measure), samples.agents.index(baseline)
+    against, means = _against(samples, bracket, measure, base), bracket[0].mean(axis=0)
+    for k, agent in enumerate(samples.agents):
+        if k != base:
+            ratio = means[k] / means[base] if means[base] > 0 and means[k] >= 0 else np.nan
+            row = {name: column[k].item() for name, column in against._asdict().items()}
+            yield {"agent": agent, "baseline": baseline, "ratio": ratio} | row
+
+
+def ranks(samples: Samples, measure: str) -> Iterator[dict[str, Any]]:
+    """An agent's rank is one more than the number of agents that are shown to beat it."""
+    bracket = samples.bracket(measure)
+    means = bracket[0].mean(axis=0)
+    best = np.argsort(means, kind="stable")[0]
+    for k in range(len(means)):
+        beaten_by = _against(samples, bracket, measure, k).verdict == BETTER
+        known = not np.isnan(means[k])
+        yield {
+            "rank": 1 + int(beaten_by.sum()) if known else None,
+            "tied_with_best": bool(known and not beaten_by[best]),
+        }

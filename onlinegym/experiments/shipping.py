@@ -1,0 +1,106 @@
+"""Sends tasks to other processes. Users' code travels with them, as it is now in memory."""
+
+import functools
+import io
+import pickle
+import sys
+import threading
+import uuid
+from collections.abc import Iterable
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from onlinegym.compiler import kernel
+from onlinegym.compiler.cache import SOURCE_DIGEST
+from onlinegym.compiler.objects import _describe_class
+from onlinegym.errors import InputError, describe
+from onlinegym.experiments.ownership import is_users, packages_of
+from onlinegym.experiments.play import Outcome, Task, play
+
+_registry_lock = threading.Lock()  # cloudpickle's list of modules is global
+
+
+class Origin(NamedTuple):
+    """The onlinegym that sent a task, and the one comparison that it belongs to."""
+
+    source: str
+    comparison: str
+
+
+def _kernel_again(function: Any, options: dict[str, bool]) -> Any:
+    return kernel(**options)(function)
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, FunctionType) and hasattr(value, "renew"):  # a user's og.kernel
+            function = vars(value)["compiled_source"]
+            options = function.compile_options
+            settings = {"long": not options["forceinline"], "reorder": "fastmath" not in options}
+            return _kernel_again, (function, settings)
+        return super().reducer_override(value)
+
+
+def _parcel(value: Any, parties: Iterable[Any]) -> bytes:
+    own = packages_of(parties)
+    with _registry_lock:
+        listed = cloudpickle.list_registry_pickle_by_value()
+        modules = [
+            module
+            for name, module in list(sys.modules.items())
+            if str(getattr(module, "__dict__", {}).get("__file__")).endswith(".py")
+            and module.__name__ == name
+            and name not in listed
+            and is_users(name, own)
+        ]
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            _Pickler(stream := io.BytesIO()).dump(value)
+        except Exception as error:
+            names = ", ".join(dict.fromkeys(type(party).__name__ for party in parties))
+            raise InputError(f"Cannot send {names} to a worker: {describe(error)}") from error
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
+    return stream.getvalue()
+
+
+class Shipper:
+    """Packs each contest and each group of agents once."""
+
+    def __init__(self) -> None:
+        self._origin = Origin(SOURCE_DIGEST, uuid.uuid4().hex)
+        self._parcels: dict[Any, tuple[bytes, Any]] = {}
+
+    def _packed(self, key: Any, value: Any, parties: list[Any]) -> bytes:
+        if key not in self._parcels:
+            self._parcels[key] = _parcel(value, parties), value  # which keeps the key's ids in use
+        return self._parcels[key][0]
+
+    def pack(self, task: Task) -> tuple[Origin, bytes, bytes, int]:
+        """The arguments of `play_shipped`."""
+        contest, agents, seed = task
+        group = tuple((name, id(agent)) for name, agent in agents)
+        return (
+            self._origin,
+            self._packed(contest, contest, [contest.adversary]),
+            self._packed(group, agents, [agent for _, agent in agents]),
+            seed,
+        )
+
+
+@functools.lru_cache(1)
+def _unpacker(origin: Origin) -> Any:
+    if origin.source != SOURCE_DIGEST:
+        raise InputError("A worker has another version of onlinegym. Install the same everywhere.")
+    # A class may come again with other code or constants.
+    _describe_class.cache_clear()  # type: ignore[attr-defined]
+    return functools.lru_cache(8)(pickle.loads)
+
+
+def play_shipped(origin: Origin, contest: bytes, agents: bytes, seed: int) -> list[Outcome]:
+    unpack = _unpacker(origin)
+    return play(Task(unpack(contest), unpack(agents), seed))

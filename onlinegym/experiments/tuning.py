@@ -1,0 +1,121 @@
+"""Tunes all agents against all adversaries, a wave of trials at a time."""
+
+import contextlib
+import json
+import math
+
+import numpy as np
+import pandas as pd
+
+from onlinegym.described import format_settings, rebuilt
+from onlinegym.errors import OnlineGymError
+from onlinegym.experiments.contest import Contest
+from onlinegym.experiments.execute import Heat, Runner
+from onlinegym.experiments.grid_search import GridSearch, Trial, tidy
+from onlinegym.experiments.grids import SPARE_TRIALS
+from onlinegym.experiments.plan import Plan
+from onlinegym.experiments.play import Outcome
+from onlinegym.experiments.result import TRIAL_COLUMNS
+from onlinegym.experiments.statistics import mean_and_interval
+from onlinegym.game import Agent
+from onlinegym.game.dealer import Dealer
+from onlinegym.game.engine import Match
+from onlinegym.game.moves import Moves
+from onlinegym.seeding import generator
+
+Searches = dict[tuple[str, str], GridSearch]  # by the names of the adversary and the agent
+
+PROBE_ROUNDS = 30
+USUAL_MOVE = 0.01  # of the diameter, a round
+GRID_DECADES = 5
+
+
+def _movement(agent: Agent, contest: Contest) -> float:
+    """In the first rounds, as a share of the diameter a round."""
+    dealer, domain = Dealer(contest.adversary, contest.seeds[0]), contest.adversary.domain
+    match = Match(agent, dealer.adversary, generator(dealer.seed, "agent"), contest.queries, "")
+    actions: list[np.ndarray] = []
+    while (left := min(PROBE_ROUNDS, contest.adversary.horizon) - len(actions)) > 0:
+        losses = dealer.deal(actions[-1] if actions else None)[:left]
+        moves = Moves.blank(len(losses), domain.dim)
+        actions += list(match.play(losses, moves, interpret=not dealer.oblivious).actions)
+    length = np.linalg.norm(np.diff(actions, axis=0), axis=1).sum()
+    return float(length / len(actions) / (domain.diameter or 1.0))
+
+
+def _natural_step(agent: Agent, setting: str, contest: Contest) -> float:
+    """The step size at which the agent moves a usual distance, whatever the losses' units.
+
+    It is found from movement and not from regret, so it spends none of the trials.
+    """
+    with contextlib.suppress(OnlineGymError):
+        steps = 10.0 ** np.arange(-30, 31, 3)
+        floor = _movement(rebuilt(agent, {setting: float(steps[0])}), contest)  # as it explores
+        for step in steps[1:].tolist():
+            if (moved := _movement(rebuilt(agent, {setting: step}), contest) - floor) > 1e-6:
+                return step * USUAL_MOVE / moved
+    return 1.0
+
+
+def _search(plan: Plan, contest: Contest, name: str) -> GridSearch:
+    agent, grid = plan.agents[name], plan.grids[name]
+    if not isinstance(grid, str):
+        return GridSearch(agent, grid, plan.trials, also_as_given=False)
+    middle = round(2 * math.log10(_natural_step(agent, grid, contest))) / 2
+    points = max(2, plan.trials - 1 - min(SPARE_TRIALS, plan.trials // 2))
+    decades = min(GRID_DECADES, points - 1)
+    values = [tidy(10**power) for power in middle + np.linspace(-0.5, 0.5, points) * decades]
+    return GridSearch(agent, {grid: values}, plan.trials, also_as_given=plan.trials > 2)
+
+
+def _enter(trial: Trial, outcomes: list[Outcome], measure: str) -> None:
+    trial.seeds, trial.failed = len(outcomes), sum(bool(outcome.error) for outcome in outcomes)
+    if not trial.failed:
+        ends = np.array([outcome.end(measure) for outcome in outcomes])
+        trial.mean, trial.ci_low, trial.ci_high = map(float, mean_and_interval(*ends.T))
+
+
+def tune(plan: Plan, runner: Runner) -> Searches:
+    searches = {
+        (name, agent): _search(plan, contest, agent)
+        for name, contest in plan.practice.items()
+        for agent in plan.grids
+    }
+    while wave := [(pair, trial) for pair, s in searches.items() for trial in s.propose()]:
+        assert plan.tuning is not None
+        heats = [
+            Heat(plan.practice[name], agent, trial.agent, plan.repeats(name, agent))
+            for (name, agent), trial in wave
+        ]
+        for heat, (_, trial), outcomes in zip(heats, wave, runner.play(heats), strict=True):
+            _enter(trial, outcomes[: 1 if heat.repeats else None], plan.tuning.measure)
+    return searches
+
+
+def trial_table(searches: Searches) -> pd.DataFrame:
+    rows = []
+    for (adversary, agent), search in searches.items():
+        best = search.best
+        for number, trial in enumerate(search.trials, start=1):
+            settings = json.dumps(trial.recorded)
+            chosen = trial is best and not trial.failed
+            row = {"adversary": adversary, "agent": agent, "trial": number, "settings": settings}
+            rows.append(
+                vars(trial) | row | {"chosen": chosen, "on_edge": chosen and search.on_edge}
+            )
+    return pd.DataFrame(rows, columns=TRIAL_COLUMNS)
+
+
+def tuning_notes(searches: Searches, adversary: str) -> list[str]:
+    notes = []
+    for (name, agent), search in searches.items():
+        if name != adversary:
+            continue
+        if search.best.failed:
+            notes.append(f"{agent} failed in every trial, so it is not tuned.")
+        elif not search.best.settings:
+            notes.append(f"In tuning, no value that {agent} tried beat its default.")
+        elif search.on_edge:
+            best = format_settings(search.best.settings)
+            notes.append(f"{agent}'s best trial, {best}, is still on the edge of those tried.")
+    return notes

@@ -1,0 +1,31 @@
+"""Numbers and names as they are written in tables and paths."""
+
+import re
+from collections.abc import Iterable
+
+
+def short(value: float) -> str:
+    return (
+        f"{value:,.0f}"
+        if 1e3 <= abs(value) < 1e9
+        else f"{value:#.4g}".rstrip(".")
+        if value
+        else "0"
+    )
+
+
+def folder_names(names: Iterable[str]) -> dict[str, str]:
+    """A harmless folder name for each, distinct even where the file system ignores case."""
+    folders: dict[str, str] = {}
+    taken = set()
+    for name in names:
+        stem = re.sub(r"[^\w=,.()+-]+", "_", name.replace(", ", ","))
+        # The end of a name may hold a label, such as "(hindsight)".
+        stem = (stem if len(stem) <= 60 else f"{stem[:30]}~{stem[-29:]}").strip(".") or "_"
+        folder, copies = stem, 1
+        while folder.lower() in taken:
+            copies += 1
+            folder = f"{stem}~{copies}"
+        folders[name] = folder
+        taken.add(folder.lower())
+    return folders
