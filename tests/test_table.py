@@ -82,8 +82,8 @@ def test_gaps_are_handled_and_reported(tmp_path):
     assert gappy.losses().a[2, 1] == 0
     notes = " ".join(gappy.notes)
     assert all(part in notes for part in ("named: day.", "target: 1.", "so far: 1."))
-    assert Table(ROOT / "examples/data/co2.csv", "co2").horizon == 2225
-    assert Table(ROOT / "examples/data/seattle-temps.csv", "temp").domain.dim == 1
+    assert Table(ROOT / "examples/data/co2.csv", "co2", task="regression").horizon == 2225
+    assert Table(ROOT / "examples/data/seattle-temps.csv", "temp", []).domain.dim == 1
 
 
 def test_an_ambiguous_mark_is_asked_for(tmp_path):
@@ -99,7 +99,7 @@ def test_an_ambiguous_mark_is_asked_for(tmp_path):
     [
         (CLEAN, {"target": "revenu"}, "Did you mean 'revenue'"),
         (CLEAN, {"features": ["prise"]}, "Did you mean 'price'"),
-        (CLEAN, {"features": ["day"]}, "row 1 of column 'day' holds 'mon'"),
+        (CLEAN, {"target": "day", "task": "regression"}, "row 1 of column 'day' holds 'mon'"),
         (CLEAN, {"features": ["revenue"]}, "cannot also be a feature"),
         (CLEAN, {"scale": False}, "give a domain"),
         (CLEAN.replace("12,", "l2,"), {}, "row 2 of column 'visits' holds 'l2'"),

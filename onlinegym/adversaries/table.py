@@ -1,115 +1,156 @@
-"""Regression on the rows of a table file."""
+"""The rows of a user's table as a game."""
 
-import math
 import os
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from onlinegym import arguments
 from onlinegym.adversaries.replay import Replay
-from onlinegym.arguments import Array, choice
-from onlinegym.compiler import kernel
-from onlinegym.domains import Ball
+from onlinegym.data.request import Request
+from onlinegym.domains import Ball, Simplex
 from onlinegym.errors import InputError
-from onlinegym.losses import Constants, Squared
+from onlinegym.losses import Constants
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 RADIUS = 3.0  # standardised coefficients are rarely above 1 unless features are collinear
+LOGIT_RADIUS = 6.0  # one standard deviation can then move a probability from 0.5 to 0.998
+MIXING = ("experts", "portfolio")
 
 
-@kernel(long=True, reorder=False)
-def _running_moments(values: Array, means: Array, spreads: Array) -> None:
-    """Welford's mean and standard deviation of the values up to each row, skipping NaN."""
-    seen = mean = squares = 0.0
-    for t in range(len(values)):
-        if not math.isnan(values[t]):
-            seen += 1
-            change = values[t] - mean
-            mean += change / seen
-            squares += change * (values[t] - mean)
-        means[t], spreads[t] = mean, math.sqrt(squares / max(seen, 1.0))
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str | Integral | float)
 
 
-def _moments(values: Array) -> tuple[Array, Array]:
-    means, spreads = np.empty((2, len(values)))
-    _running_moments(values, means, spreads)
-    return means, spreads
-
-
-def _regression(target: Array, features: list[Array], scale: bool) -> Squared:
-    a = np.ones((len(target), len(features) + 1))
-    for i, feature in enumerate(features):
-        means, spreads = _moments(feature)
-        filled = np.where(np.isnan(feature), means, feature)
-        a[:, i] = (filled - means) / np.where(spreads > 0, spreads, 1.0) if scale else filled
-    if not scale:
-        return Squared(a, target)
-    # A row's target is not known when it is forecast, so its scale comes from earlier rows.
-    means, spreads = (np.concatenate([moment[:1], moment[:-1]]) for moment in _moments(target))
-    return Squared(a * spreads[:, None], target - means)
+def _in_brief(value: Any) -> Any:
+    """Data in memory is remembered by its shape: its rounds are kept, and it may be large."""
+    if value is None or isinstance(value, os.PathLike) or _is_name(value):
+        return value
+    shape = getattr(value, "shape", None) or (len(value),)
+    return f"{type(value).__name__}[{' x '.join(map(str, shape))}]"
 
 
 class Table(Replay):
-    """Forecast one column of a CSV or TSV file from others, a row a round, in file order.
+    """Play your own data, a row a round: regression, classes, forecasts, experts or a portfolio.
 
-    The loss is half the squared error in the target's units. The action holds a coefficient for
-    each feature and then an intercept. No constants are declared: they would reveal later rows.
+    Scaling uses only the rows so far. No constants are declared: they would reveal later rows.
+    `notes` says how the table was read, and `predictions` what a run's actions mean.
 
     Args:
-        path: The file.
-        target: The column to forecast. Rows where it is missing are skipped.
-        features: The columns to use (default: all other named, numeric ones). A missing value
-            is replaced by the column's mean so far.
-        horizon: Play only this many rows.
-        domain: Default: the ball of radius 3.
-        scale: Forecast mean + deviation * (z.x), where z holds the standardised features and 1,
-            and all statistics are of what has been seen so far. If False, forecast from the raw
-            columns, which needs a domain that suits them.
+        path: A CSV, TSV, Parquet, Excel, libsvm or .npy file, a data frame or an array.
+        target: The column to predict (default: the only series, or libsvm's label). For data in
+            memory it may be an array. Rows where it is missing are skipped.
+        features: The columns to use, or the experts or assets (default: all other named, numeric
+            ones; in a forecast, none). A missing feature is replaced by the mean so far.
+        horizon: Play only this many rounds.
+        domain: Default: a ball of the given radius; for experts and portfolios, the simplex.
+        task: "regression", "classification", "forecast", "experts" or "portfolio". Default:
+            classification if the target is text, forecast if the table has nothing else but
+            dates, and otherwise regression.
+        lags: How many past values a forecast uses (default: 24).
+        positive: The class to tell from the rest.
+        values: What a portfolio's columns hold: "prices", "returns", "percent", "ratios" or
+            "log-returns". For experts with no target, "losses".
+        radius: Of the default ball (default: 3, or 6 for classification).
+        scale: Standardise the features and the target by what has been seen so far. If False, use
+            the raw columns, which needs a domain that suits them.
+        categories: Use text columns too, with this many indicators each. Without it they are used
+            only if listed as features, with 16.
+        date: The column that dates the rows (default: the first that holds dates).
+        date_format: As for strptime, where the dates could be read in two ways.
+        order: "date" sorts the rows, and "file" keeps them as they are. By default they are kept,
+            or reversed if the newest comes first.
         decimal: "." or ",", for a file in which 1,234 could mean either.
+        sheet: A workbook's sheet, by name or counted from 1.
+        width: A libsvm file's largest possible index (default: the largest that it has).
     """
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
-        target: str,
-        features: Sequence[str] | str | None = None,
+        path: Any,
+        target: Any = None,
+        features: Sequence[str | int] | str | None = None,
         horizon: int | None = None,
         domain: Any = None,
         *,
+        task: str | None = None,
+        lags: int | None = None,
+        positive: str | float | None = None,
+        values: str | None = None,
+        radius: float | None = None,
         scale: bool = True,
+        categories: int | None = None,
+        date: str | None = None,
+        date_format: str | None = None,
+        order: str | None = None,
         decimal: str | None = None,
+        sheet: str | int | None = None,
+        width: int | None = None,
     ) -> None:
-        from onlinegym.adversaries.delimited import DelimitedFile  # PyArrow is slow to import
+        from onlinegym.data.games import make_game  # pandas and PyArrow are slow to import
+        from onlinegym.data.sources import read
 
-        if domain is None and not scale:
+        if features is not None:
+            listed = str(features).split(",") if _is_name(features) else features
+            features = [str(name) for name in listed]
+        request = Request(
+            target=str(target) if _is_name(target) else None,
+            features=features,
+            task=task,
+            lags=lags,
+            positive=positive,
+            values=values,
+            categories=categories,
+            date=None if date is None else str(date),
+            date_format=None if date_format is None else str(date_format),
+            order=order,
+            scale=scale,
+        )
+        if request.task == "experts" and not isinstance(domain, Simplex | None):
+            request.scale = False  # centring the forecasts needs weights that sum to 1
+        if radius is not None and (domain is not None or request.task in MIXING):
+            raise InputError("radius is that of the default ball, which this game does not use.")
+        if domain is None and radius is None and not scale and request.task not in MIXING:
             raise InputError("With scale=False, give a domain that suits the columns' units.")
-        file = DelimitedFile(Path(path).expanduser(), str(target))
-        aim = file.index_of(str(target))
-        others = [i for i in range(len(file.header)) if i != aim]
-        if features is None:
-            used = [i for i in others if file.header[i] and file.is_numeric(i)]
-        else:
-            names = features.split(",") if isinstance(features, str) else features
-            used = list(dict.fromkeys(file.index_of(str(name)) for name in names))
-        if aim in used:
-            raise InputError(f"The target {target!r} cannot also be a feature.")
-        mark = None if decimal is None else choice("decimal", decimal, (".", ","))
-        goal, *columns = file.numbers([aim, *used], mark)
-        if (rows := ~np.isnan(goal)).sum() == 0:
-            raise InputError(f"The column {target!r} of {file.name} holds no numbers.")
-        columns = [column[rows] for column in columns]
-        domain = Ball(len(used) + 1, RADIUS) if domain is None else domain
-        super().__init__(_regression(goal[rows], columns, scale), domain, horizon, Constants())
+        radius = None if radius is None else arguments.positive("radius", radius)
+        mark = None if decimal is None else arguments.choice("decimal", decimal, (".", ","))
 
-        inputs = ", ".join([*(file.header[i] for i in used), "an intercept"])
-        scaling = ", standardised by the rows so far" if scale else ""
-        notes = [f"Forecasts {file.header[aim]} in {file.name} from {inputs}{scaling}."]
-        if features is None and (unused := [file.header[i] for i in others if i not in used]):
-            listed = ", ".join(name or "(no name)" for name in unused)
-            notes.append(f"Left out, as not numeric or not named: {listed}.")
-        if not rows.all():
-            notes.append(f"Rows skipped for a missing target: {np.sum(~rows):,}.")
-        if gaps := sum(np.isnan(column).sum() for column in columns):
-            notes.append(f"Missing feature values replaced by the mean so far: {gaps:,}.")
-        self.notes = notes
+        kind, table = read(
+            path, request.landmark, None if _is_name(target) else target, sheet, width
+        )
+        table.decimal = mark
+        task, game = make_game(table, request, libsvm=kind == "libsvm")
+        if domain is None:
+            dim = game.losses.directions().shape[1]
+            usual = LOGIT_RADIUS if task == "classification" else RADIUS
+            domain = Simplex(dim) if task in MIXING else Ball(dim, radius or usual)
+        super().__init__(game.losses, domain, horizon, Constants())
+        self.readout, self.notes = game.readout, [game.summary, *table.notes]
+
+    @property
+    def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return self._brief_arguments
+
+    @_arguments.setter
+    def _arguments(self, given: tuple[tuple[Any, ...], dict[str, Any]]) -> None:
+        args, keywords = given
+        brief = {name: _in_brief(keywords[name]) for name in keywords.keys() & {"path", "target"}}
+        self._brief_arguments = (*map(_in_brief, args[:2]), *args[2:]), keywords | brief
+
+    def predictions(self, actions: ArrayLike) -> "pd.DataFrame":
+        """A row for each round: the table's `row`, its `date`, the `actual` and the `prediction`.
+
+        Classification adds the positive class's `probability`. A portfolio gives its `return`,
+        its `wealth` from a start of 1, and each asset's weight.
+        """
+        points, shape = arguments.finite_array("actions", actions), (self.horizon, self.domain.dim)
+        if points.shape != shape:
+            raise InputError(f"actions must have shape {shape}, not {points.shape}.")
+        rounds = slice(self.first, self.first + self.horizon)
+        margins = np.einsum("ti,ti->t", self._parts[0].directions()[rounds], points)
+        return self.readout.frame(rounds, margins, points)

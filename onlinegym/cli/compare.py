@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from onlinegym.cli import data as table
 from onlinegym.cli import specs
 from onlinegym.cli.output import announce_compiling, new_folder, show
 from onlinegym.cli.plugins import PluginOption, load_plugins
-from onlinegym.errors import InputError
 from onlinegym.registry import ADVERSARIES, AGENTS
 
 BANDIT_AGENTS = ("BanditGD:points=1", "BanditGD:points=2")
@@ -31,19 +31,6 @@ def _adversary(spec: str, dim: int | None, horizon: int | None, domain: str | No
     if "domain" in settings:
         settings["domain"] = specs.make_domain(str(settings["domain"]), settings.pop("dim", None))
     return specs.make(ADVERSARIES.get(name), settings)
-
-
-def _table(dim: int | None, domain: str | None, **options: Any) -> Any:
-    from onlinegym.adversaries import Table
-
-    if options["target"] is None:
-        raise InputError("--data needs --target, the column to forecast.")
-    table = Table(**_given(**options))
-    if dim not in (None, table.domain.dim):
-        raise InputError(f"--dim is {dim}, but the features and intercept make {table.domain.dim}.")
-    if domain is None:
-        return table
-    return Table(**_given(**options), domain=specs.make_domain(domain, table.domain.dim))
 
 
 def _tensorboard_command(folder: Path) -> str:
@@ -67,12 +54,22 @@ def compare_command(
             help="Name:setting=value,... Repeatable. Default: six built-in ones, and plug-ins'."
         ),
     ] = None,
-    data: Annotated[Path | None, Option(help="A CSV or TSV file to play as regression.")] = None,
-    target: Annotated[str | None, Option(help="The column of --data to forecast.")] = None,
-    features: Annotated[
-        str | None, Option(help="Columns, with commas between. Default: all numeric ones.")
-    ] = None,
-    decimal: Annotated[str | None, Option(help="The file's decimal mark, if in doubt.")] = None,
+    data: table.File = None,
+    target: table.Target = None,
+    features: table.Features = None,
+    task: table.Task = None,
+    lags: table.Lags = None,
+    positive: table.Positive = None,
+    values: table.Values = None,
+    radius: table.Radius = None,
+    scale: table.Scale = None,
+    categories: table.Categories = None,
+    date: table.Date = None,
+    date_format: table.DateFormat = None,
+    order: table.Order = None,
+    decimal: table.Decimal = None,
+    sheet: table.Sheet = None,
+    width: table.Width = None,
     dim: Annotated[int | None, Option(help="The dimension.")] = None,
     horizon: Annotated[int | None, Option(help="The number of rounds.")] = None,
     domain: Annotated[
@@ -100,8 +97,6 @@ def compare_command(
     announce_compiling()
     known = AGENTS.names()
     load_plugins(plugin)
-    if data is None and _given(target=target, features=features, decimal=decimal):
-        raise InputError("--target, --features and --decimal need --data, the file to read.")
     # Whatever users' code prints must not end up inside the JSON.
     with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings():
         warnings.simplefilter("ignore", FailedRunWarning)  # the report says it
@@ -112,9 +107,27 @@ def compare_command(
         agents = [specs.make(AGENTS.get(name), given) for name, given in map(specs.parse, named)]
         chosen = adversaries or ([] if data else ["DriftingLeastSquares"])
         rivals = [_adversary(spec, dim, horizon, domain) for spec in chosen]
-        if data is not None:
-            columns = {"target": target, "features": features, "decimal": decimal}
-            rivals.append(_table(dim, domain, path=data, horizon=horizon, **columns))
+        rivals += table.tables(
+            data,
+            dim,
+            horizon,
+            domain,
+            target=target,
+            features=features,
+            task=task,
+            lags=lags,
+            positive=positive,
+            values=values,
+            radius=radius,
+            scale=scale,
+            categories=categories,
+            date=date,
+            date_format=date_format,
+            order=order,
+            decimal=decimal,
+            sheet=sheet,
+            width=width,
+        )
         if feedback is not None:
             rivals = [rival.with_feedback(**specs.parse(f":{feedback}")[1]) for rival in rivals]
         measures = [

@@ -1,13 +1,17 @@
 """A finished game, measured on request."""
 
+import functools
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from onlinegym.adversaries import Replay, Table
 from onlinegym.arguments import Array, choice
 from onlinegym.errors import InputError, RunError
 from onlinegym.game.engine import Match
 from onlinegym.game.moves import Moves
+from onlinegym.measures.binding import binding_note
 from onlinegym.measures.catalogue import applies, define
 from onlinegym.measures.guarantees import Guarantee, Verdict
 from onlinegym.measures.history import History
@@ -17,6 +21,9 @@ from onlinegym.measures.players import Player, guarantees_of, recalled, revisite
 from onlinegym.measures.regret import regret_of_moves
 from onlinegym.measures.scoring import Score, score
 from onlinegym.measures.tally import Rounds, curve_rounds
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Run:
@@ -55,6 +62,23 @@ class Run:
     def actions(self) -> Array | None:
         """A row for each round, or None after `keep_actions=False`."""
         return self._moves.actions if len(self._moves.actions) else None
+
+    @functools.cached_property
+    def notes(self) -> list[str]:
+        """What was done with your data, and whether the domain binds the best fixed point."""
+        adversary = self._history.dealer.adversary
+        ledger = Ledger(self._history, np.array([len(self.losses)]))
+        binding = binding_note(ledger) if isinstance(adversary, Replay) else None
+        return [*adversary.notes, *filter(None, [binding])]
+
+    def predictions(self) -> "pd.DataFrame":
+        """For a game against a `Table`, each round's prediction in the target's units."""
+        adversary = self._history.dealer.adversary
+        if not isinstance(adversary, Table):
+            raise InputError(f"Only a Table has predictions, not a {type(adversary).__name__}.")
+        if self.actions is None:
+            raise InputError("Predictions need the actions: play with keep_actions=True.")
+        return adversary.predictions(self.actions)
 
     def measure(self, measure: str | Definition) -> Measure:
         """A measure of the whole game, with certified bounds."""

@@ -1,0 +1,59 @@
+"""The options that describe a data file. Each is the argument of `Table` with the same name."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from onlinegym.cli import specs
+from onlinegym.errors import InputError
+
+File = Annotated[Path | None, Option(help="A CSV, TSV, Parquet, Excel or libsvm file to play.")]
+Target = Annotated[str | None, Option(help="The column of --data to predict.")]
+Features = Annotated[
+    str | None,
+    Option(help="Columns, experts or assets, with commas between. Default: all numeric ones."),
+]
+Task = Annotated[
+    str | None, Option(help="regression, classification, forecast, experts or portfolio.")
+]
+Lags = Annotated[int | None, Option(help="The past values that a forecast uses. Default: 24.")]
+Positive = Annotated[str | None, Option(help="The class to tell from the rest.")]
+Values = Annotated[
+    str | None,
+    Option(help="A portfolio's prices, returns, percent, ratios or log-returns; experts' losses."),
+]
+Radius = Annotated[float | None, Option(help="Of the data's ball. Default: 3, or 6 for classes.")]
+Scale = Annotated[
+    bool | None, Option("--scale/--no-scale", help="Standardise by the rows so far, as by default.")
+]
+Categories = Annotated[int | None, Option(help="Use text columns, with this many indicators each.")]
+Date = Annotated[str | None, Option(help="The column that dates the rows.")]
+DateFormat = Annotated[str | None, Option(help="Such as %d/%m/%Y, if in doubt.")]
+Order = Annotated[str | None, Option(help="'date' sorts the rows; 'file' keeps their order.")]
+Decimal = Annotated[str | None, Option(help="The file's decimal mark, if in doubt.")]
+Sheet = Annotated[str | None, Option(help="The workbook's sheet, by name or counted from 1.")]
+Width = Annotated[int | None, Option(help="A libsvm file's largest possible index.")]
+
+
+def tables(
+    path: Path | None, dim: int | None, horizon: int | None, domain: str | None, **options: Any
+) -> list[Any]:
+    """The adversary that plays the file, if there is a file."""
+    from onlinegym.adversaries import Table
+
+    given = {name: value for name, value in options.items() if value is not None}
+    if path is None:
+        if given:
+            names = ", ".join(f"--{name.replace('_', '-')}" for name in given)
+            raise InputError(f"Options such as {names} need --data, the file to read.")
+        return []
+    given |= {} if horizon is None else {"horizon": horizon}
+    # A domain is made for a dimension, which is known only once the file is read.
+    trial: dict[str, Any] = {} if domain is None else {"scale": True}
+    table = Table(path=path, **given | trial)
+    if dim not in (None, table.domain.dim):
+        raise InputError(f"--dim is {dim}, but the columns of {path.name} make {table.domain.dim}.")
+    if domain is not None:
+        table = Table(path=path, **given, domain=specs.make_domain(domain, table.domain.dim))
+    return [table]

@@ -1,0 +1,189 @@
+"""A table from any source, whose columns are read as numbers, labels or dates on request."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from onlinegym.arguments import Array
+from onlinegym.data import cells as text
+from onlinegym.data import dates
+from onlinegym.errors import InputError, unknown
+from onlinegym.losses.base import LARGEST
+
+Kind = Literal["number", "date", "text", "empty"]
+
+TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\b\W*", re.IGNORECASE)
+SAMPLE = 1000  # values
+
+
+class Columns:
+    """Rows are counted from 1 below the header, without the blank ones.
+
+    Args:
+        name: Of the source, for messages.
+        cells: For each column, trimmed text with no nulls, float64 or timestamps.
+        delimiter: Of a text file, which hints at its decimal mark.
+    """
+
+    def __init__(
+        self, name: str, header: Sequence[str], cells: list[pa.ChunkedArray], delimiter: str = ""
+    ) -> None:
+        self.name, self.header, self._cells, self._delimiter = name, list(header), cells, delimiter
+        self.notes: list[str] = []
+        self.decimal: str | None = None
+        self.label: str | None = None  # the target, where the format has one
+        self._kinds: dict[int, Kind] = {}
+        if not cells or len(cells[0]) == 0:
+            raise InputError(f"{name} has no rows below its header.")
+
+    def __len__(self) -> int:
+        return len(self._cells[0])
+
+    def drop_margins(self, rows_above: Sequence[Sequence[str]]) -> None:
+        """Clear a hand-made table of its blank rows, and refuse a row of totals."""
+        if titles := sum(map(any, rows_above)):
+            self.notes.append(f"Rows skipped above the header: {titles:,}.")
+        blank = np.ones(len(self), bool)
+        for cells in self._cells:
+            if blank.any():
+                blank &= np.asarray(pc.equal(cells, "") if text.is_text(cells) else cells.is_null())
+        if blank.all():
+            raise InputError(f"{self.name} has no rows below its header.")
+        for i, cells in enumerate(self._cells if blank.any() else ()):
+            self._cells[i] = cells.filter(pa.array(~blank))
+        for cells in filter(text.is_text, self._cells):
+            last = cells[-1].as_py()
+            if TOTAL.fullmatch(last) and pc.sum(pc.equal(cells, last)).as_py() == 1:
+                raise InputError(f"The last row of {self.name} is a {last!r}, not data. Remove it.")
+
+    def index_of(self, name: str) -> int:
+        matches = [i for i, other in enumerate(self.header) if other == name.strip()]
+        matches = matches or [
+            i for i, other in enumerate(self.header) if text.key(other) == text.key(name)
+        ]
+        if not matches:
+            raise unknown(f"column of {self.name}:", name, filter(None, self.header))
+        if len(matches) > 1:
+            raise InputError(f"{self.name} has {len(matches)} columns named {name!r}.")
+        return matches[0]
+
+    def title(self, index: int) -> str:
+        return self.header[index] or "(no name)"
+
+    def has_time_name(self, index: int) -> bool:
+        return bool(dates.TIME_NAME.fullmatch(text.key(self.header[index])))
+
+    def fault(self, row: int, index: int, problem: str) -> InputError:
+        cell = self.text(index)[int(row)].as_py()
+        return InputError(
+            f"In {self.name}, row {row + 1} of column {self.title(index)!r} holds {cell!r}, "
+            + problem
+        )
+
+    def text(self, index: int) -> pa.ChunkedArray:
+        cells = self._cells[index]
+        if text.is_text(cells):
+            return cells
+        return pc.if_else(text.is_missing(cells), "", pc.cast(cells, pa.string()))
+
+    def first_value(self, index: int) -> str:
+        values = text.first_values(self._cells[index], 1)
+        return pc.cast(values, pa.string())[0].as_py() if len(values) else ""
+
+    def kind(self, index: int) -> Kind:
+        """That of the first value, so that later rows can be errors but cannot change it."""
+        if index not in self._kinds:
+            self._kinds[index] = self._find_kind(index)
+        return self._kinds[index]
+
+    def _find_kind(self, index: int) -> Kind:
+        cells, first = self._cells[index], self.first_value(index)
+        if not first:
+            return "empty"
+        if pa.types.is_timestamp(cells.type) or self.date_formats(index):
+            return "date"
+        if not text.is_text(cells) or text.is_number(pa.array([first])).true_count:
+            return "number"
+        # Numbers with units, or below a slip in the first row, are errors and not text.
+        quantities = pc.match_substring_regex(text.first_values(cells, SAMPLE), text.QUANTITY)
+        return "number" if np.mean(quantities.to_numpy()) > 0.5 else "text"
+
+    def date_formats(self, index: int) -> list[str]:
+        """Those that fit the first value."""
+        first = self.first_value(index)
+        if dates.DIGITS.fullmatch(first):
+            named = self.has_time_name(index) and text.key(self.header[index]) != "id"
+            return ["%Y%m%d"] if named else []
+        return dates.formats_of(first) if text.is_text(self._cells[index]) else []
+
+    def dates(self, index: int, form: str | None) -> tuple[list[dates.Dates], NDArray[np.intp]]:
+        """Each possible reading, and the rows that hold something else than a date."""
+        cells = self._cells[index]
+        if pa.types.is_timestamp(cells.type):
+            return [cells.to_numpy().astype("datetime64[us]")], np.empty(0, np.intp)
+        found = dates.readings(self.text(index), [form] if form else self.date_formats(index))
+        unread = np.flatnonzero(np.isnat(found[0]))
+        return found, unread[~np.asarray(text.is_missing(cells.take(unread)), bool)]
+
+    def labels(self, index: int) -> tuple[NDArray[np.intp], list[str]]:
+        """Each row's place among the distinct values, or -1, and those values as they first appear.
+
+        Case is ignored, and so is the way that a number is written.
+        """
+        if self.kind(index) == "number":
+            self.numbers([index])
+        encoded = self.text(index).combine_chunks().dictionary_encode()
+        spellings = encoded.dictionary
+        keys = pc.if_else(text.is_missing(spellings, text.NO_LABEL), None, pc.utf8_lower(spellings))
+        merged = keys.dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.intp)
+        places, firsts = np.unique(merged, return_index=True)
+        return merged[encoded.indices.to_numpy()], spellings.take(firsts[places >= 0]).to_pylist()
+
+    def numbers(self, indices: Sequence[int]) -> list[Array]:
+        """The columns as numbers, NaN where missing. One decimal mark must fit them all."""
+        written = {i: self._cells[i] for i in indices if text.is_text(self._cells[i])}
+        mark = self.decimal = self.decimal or self._decimal_mark(written)
+        for index in list(written):
+            numbers, wrong = text.to_numbers(written.pop(index), mark or ".")
+            if wrong is not None:
+                raise self.fault(
+                    wrong,
+                    index,
+                    "which is not a number like the others. "
+                    "Correct it, or leave the column out by listing the features.",
+                )
+            self._cells[index] = pa.chunked_array([numbers])  # the text is let go
+        pa.default_memory_pool().release_unused()
+        return [self._checked(index) for index in indices]
+
+    def _checked(self, index: int) -> Array:
+        if not pa.types.is_floating(self._cells[index].type):
+            raise self.fault(0, index, "which is a date and not a number.")
+        numbers = self._cells[index].to_numpy()
+        if (large := np.abs(numbers) > LARGEST).any():
+            raise self.fault(int(large.argmax()), index, f"beyond the limit of {LARGEST:g}.")
+        return numbers
+
+    def _decimal_mark(self, written: dict[int, pa.ChunkedArray]) -> str | None:
+        """Later rows may confirm how the first number with a mark reads, but never change it."""
+        first = text.first_marked(written, decisive=False)
+        if first is None:
+            return None
+        presumed = "," if "," in first.text and self._delimiter != "," else "."
+        if proof := text.first_marked(written, decisive=True):
+            if proof.row == first.row or text.mark_of(proof.text) == presumed:
+                return text.mark_of(proof.text)
+        elif self._delimiter != ";":  # only such files are likely to group thousands with points
+            commas = (pc.any(pc.match_substring(cells, ",")).as_py() for cells in written.values())
+            if not any(commas):
+                return "."
+        raise InputError(
+            f"In {self.name}, {first.text!r} (row {first.row + 1} of column "
+            f"{self.title(first.column)!r}) could be a decimal or a number of thousands. "
+            "Give the decimal mark: --decimal . or --decimal , (in Python, decimal=)."
+        )

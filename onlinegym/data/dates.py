@@ -1,0 +1,75 @@
+"""Dates as people write them."""
+
+import functools
+import re
+import time
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from onlinegym.errors import InputError
+
+Dates = NDArray[np.datetime64]
+
+ISO = "ISO8601"
+YEAR_FIRST = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?([ T]\d\d?[:\d.]* ?(Z|[+-][\d:]+)?)?|\d{4}-\d\d")
+DIGITS = re.compile(r"(1[5-9]|2[01])\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+DAYS = [
+    day.replace("%Y", year).replace("%b", month)
+    for day in (
+        *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%m.%d.%Y", "%d.%m.%Y."),
+        *("%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y", "%a, %d %b %Y", "%A, %b %d, %Y"),
+    )
+    for year in ("%Y", "%y")
+    for month in ("%b", "%B")
+]
+TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+MONTHS = ["%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%Y-%b", "%m/%Y", "%Y/%m"]
+TIME_NAME = re.compile(
+    r"(.* )?(date|datetime|timestamp|datum|fecha)( .*)?"
+    r"|time|day|week|month|quarter|year|period|round|step|index|id|t|ds"
+)
+
+
+@functools.lru_cache(maxsize=1024)
+def formats_of(text: str) -> list[str]:
+    """The formats in which this is a date. Digits alone are none."""
+    if YEAR_FIRST.fullmatch(text):
+        return [ISO]
+    if len(text) > 50 or not re.search(r"\d\d", text) or re.fullmatch(r"[-+]?\d*[.,]?\d*", text):
+        return []
+    days = [*DAYS, "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d."]
+    times = [clock for clock in TIMES if clock.count(":") == text.count(":")]
+    forms = dict.fromkeys([*(day + clock for day in days for clock in times), *MONTHS])
+    return [form for form in forms if _fits(text, form)]
+
+
+def _fits(text: str, form: str) -> bool:
+    if any(text.count(sign) != form.count(sign) for sign in "/-.,"):
+        return False
+    try:
+        time.strptime(text, form)
+    except ValueError:
+        return False
+    return True
+
+
+def _parse(cells: pa.ChunkedArray, form: str) -> Dates:
+    """NaT where a cell does not fit. Times with a zone become UTC."""
+    try:
+        dates = pd.to_datetime(cells.to_pandas(), format=form, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise InputError(f"date_format {form!r} cannot be used: {error}.") from None
+    return dates.dt.tz_localize(None).to_numpy("datetime64[us]")
+
+
+def readings(cells: pa.ChunkedArray, formats: list[str]) -> list[Dates]:
+    """The different ways to read the most cells: two, if days and months cannot be told apart."""
+    sample = cells.take(np.linspace(0, len(cells) - 1, min(len(cells), 1000)).astype(int))
+    for some in (sample, cells):
+        read = {form: _parse(some, form) for form in formats}
+        misses = {form: np.isnat(dates).sum() for form, dates in read.items()}
+        formats = [form for form in formats if misses[form] == min(misses.values())]
+    return list({read[form].tobytes(): read[form] for form in formats}.values())

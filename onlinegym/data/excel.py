@@ -1,0 +1,85 @@
+"""Reads one sheet of an Excel workbook."""
+
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from onlinegym.arguments import count
+from onlinegym.data.cells import key
+from onlinegym.data.columns import Columns
+from onlinegym.data.frames import cell_text, to_cells
+from onlinegym.data.header import HEADER_WITHIN, candidates, find_header
+from onlinegym.data.limits import check_bytes
+from onlinegym.errors import InputError, unknown
+
+MAX_CELLS = 30_000_000  # each is a Python object while it is read
+EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        check_bytes(f"{path.name}, unpacked,", sum(part.file_size for part in archive.infolist()))
+        for name in archive.namelist():
+            with archive.open(name) as part:
+                extent = EXTENT.search(part.read(4096))
+            if extent:
+                width = sum((c - ord("@")) * 26**i for i, c in enumerate(reversed(extent[1])))
+                if (cells := width * int(extent[2])) > MAX_CELLS:
+                    raise InputError(
+                        f"A sheet of {path.name} spans {cells:,} cells, but the limit is "
+                        f"{MAX_CELLS:,}. Delete its unused rows and columns, or save it as CSV."
+                    )
+
+
+def _head(rows: list[list[Any]]) -> list[list[str]]:
+    return [list(map(cell_text, row)) for row in rows[:HEADER_WITHIN]]
+
+
+def _chosen(
+    book: CalamineWorkbook, name: str, sheet: str | int | None, landmark: str | None
+) -> str:
+    """The sheet asked for, or else the only visible one that has the table."""
+    names = book.sheet_names
+    if sheet is not None:
+        for title in sorted(names, key=lambda title: title != sheet):
+            if key(title) == key(str(sheet)):
+                return title
+        if str(sheet).isdecimal():
+            return names[count("sheet", int(sheet), most=len(names)) - 1]
+        raise unknown(f"sheet of {name}:", sheet, names)
+    shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible] or names
+    if len(shown) == 1:
+        return shown[0]
+    heads = (_head(book.get_sheet_by_name(s).to_python(nrows=HEADER_WITHIN)) for s in shown)
+    fitting = [s for s, head in zip(shown, heads, strict=True) if candidates(head, landmark)]
+    if len(fitting) != 1:
+        raise InputError(
+            f"{name} has the sheets {', '.join(map(repr, shown))}. "
+            "Choose one with --sheet (in Python, sheet=)."
+        )
+    return fitting[0]
+
+
+def read_excel(path: Path, landmark: str | None, sheet: str | int | None) -> Columns:
+    """Formulas give the values that were saved with them."""
+    try:
+        _check_size(path)
+        with CalamineWorkbook.from_path(path) as book:
+            title, several = _chosen(book, path.name, sheet, landmark), len(book.sheet_names) > 1
+            rows = book.get_sheet_by_name(title).to_python()
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read {path.name} as an Excel workbook: {error}.") from None
+    name, head = f"{path.name} (sheet {title})" if several else path.name, _head(rows)
+    _, at = find_header(name, {title: head}, landmark)
+    del rows[: at + 1]
+    cells = [
+        to_cells(pd.Series([None if row[i] == "" else row[i] for row in rows], dtype=object))
+        for i in range(len(head[at]))
+    ]
+    table = Columns(name, head[at], cells)
+    table.drop_margins(head[:at])
+    return table

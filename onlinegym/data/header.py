@@ -1,0 +1,50 @@
+"""Finds the row of column names, below any title."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+import pyarrow as pa
+
+from onlinegym.data.cells import NO_VALUE, is_number, key
+from onlinegym.data.dates import formats_of
+from onlinegym.errors import InputError, unknown
+
+HEADER_WITHIN = 100  # rows
+Rows = Sequence[Sequence[str]]
+Way = TypeVar("Way")
+
+
+def _holds_values(row: Sequence[str]) -> bool:
+    return is_number(pa.array(row, pa.string())).true_count > 0 or any(map(formats_of, row))
+
+
+def _width(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def candidates(rows: Rows, landmark: str | None) -> list[int]:
+    """The rows that name the landmark or, without one, that hold names with values below."""
+    if landmark is not None:
+        return [i for i, row in enumerate(rows) if key(landmark) in map(key, row)]
+    filled = [i for i, row in enumerate(rows) if any(cell.lower() not in NO_VALUE for cell in row)]
+    found = []
+    for i, below in itertools.pairwise(filled):
+        fits = len(rows[i]) == len(rows[below])
+        if fits and not _holds_values(rows[i]) and _holds_values(rows[below]):
+            found.append(i)
+    return found
+
+
+def find_header(name: str, ways: Mapping[Way, Rows], landmark: str | None) -> tuple[Way, int]:
+    """Of the ways to split a file into rows, the one with the widest header, and that row."""
+    found = [(way, i) for way, rows in ways.items() for i in candidates(rows, landmark)]
+    if found:
+        return max(found, key=lambda at: (_width(ways[at[0]][at[1]]), -at[1]))
+    if landmark is None:
+        raise InputError(
+            f"Cannot find a row of column names above the numbers in {name}. "
+            "Add one, or name the target or the features."
+        )
+    widest = max((row for rows in ways.values() for row in rows), key=_width, default=[])
+    raise unknown(f"column of {name}:", landmark, filter(None, widest))

@@ -1,0 +1,111 @@
+"""The tasks that put weights on columns: experts and portfolios."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from onlinegym.arguments import Array
+from onlinegym.data import encoding
+from onlinegym.data.features import Job, Rows
+from onlinegym.data.readout import Amounts, Holdings, Mixture
+from onlinegym.data.roles import listing
+from onlinegym.data.supervised import Game, place, subject, target_values
+from onlinegym.errors import InputError
+from onlinegym.losses import Linear, LogWealth, Squared
+from onlinegym.losses.base import LARGEST
+
+TO_RATIOS: dict[str, Callable[[Array], Array]] = {
+    "prices": lambda prices: prices / encoding.delayed(encoding.carried_forward(prices), 1, np.nan),
+    "returns": lambda returns: 1 + returns,
+    "percent": lambda percent: 1 + percent / 100,
+    "ratios": lambda ratios: ratios,
+    "log-returns": np.exp,
+}
+
+
+def _members(job: Job, rows: Rows) -> Array:
+    names = job.names()
+    if len(names) < 2:
+        raise InputError(
+            f"The task {job.roles.task!r} needs at least two columns of numbers to weigh, "
+            f"but {job.table.name} gives {listing(names) or 'none'}."
+        )
+    if len(set(names)) < len(names):
+        job.table.index_of(max(names, key=names.count))  # which refuses it
+    members = np.empty((len(rows), len(names)))
+    for i, values in enumerate(job.table.numbers(job.roles.features)):
+        members[:, i] = values[rows]
+    return members
+
+
+def _advice(job: Job, rows: Rows) -> tuple[Rows, Array, Array]:
+    """The rows on which some expert speaks, the experts' values, and their mean."""
+    advice = _members(job, rows)
+    if (silent := np.isnan(advice).all(axis=1)).all():
+        raise InputError(f"No row of {job.table.name} holds a number for an expert.")
+    if silent.any():
+        rows, advice = rows[~silent], advice[~silent]
+    means = np.nanmean(advice, axis=1)
+    job.note_count("Rows skipped as every expert is missing", silent.sum())
+    job.note_count("Missing experts replaced by the mean of the others", np.isnan(advice).sum())
+    np.copyto(advice, means[:, None], where=np.isnan(advice))
+    return rows, advice, means
+
+
+def experts(job: Job) -> Game:
+    names = listing(job.names())
+    if job.request.values == "losses":
+        rows, losses, _ = _advice(job, job.timeline.rows)
+        summary = f"Weighs the experts whose losses in {job.table.name} are {names}."
+        readout = Mixture(*place(job, rows), job.names())
+        return Game(Linear.adopt(*losses.shape, g=losses), readout, summary)
+    values, rows = target_values(job)
+    rows, advice, means = _advice(job, rows)
+    # Weights sum to 1, so this leaves the loss as it is and rids the gradient of the common level.
+    offsets = means if job.request.scale else np.zeros(len(rows))
+    advice -= offsets[:, None]
+    return Game(
+        Squared.adopt(*advice.shape, a=advice, b=values[rows] - offsets),
+        Amounts(*place(job, rows), values[rows], offsets),
+        f"Forecasts {subject(job)} by a weighted mean of {names}.",
+    )
+
+
+def _check_holdings(job: Job, rows: Rows, index: int, given: Array, ratios: Array) -> None:
+    values = job.request.values
+    wrong = given <= 0 if values == "prices" else ratios < 0
+    if wrong.any():
+        problem = "a price must be positive" if values == "prices" else "that loses more than all"
+        raise job.table.fault(
+            rows[wrong.argmax()], index, f"but {problem}. Do the columns really hold {values}?"
+        )
+    if (ratios > LARGEST).any():
+        row = rows[np.argmax(ratios > LARGEST)]
+        raise job.table.fault(row, index, f"a gain past the limit of {LARGEST:g} times.")
+
+
+def portfolio(job: Job) -> Game:
+    rows, values = job.timeline.rows, str(job.request.values)
+    ratios = _members(job, rows)
+    gaps = np.isnan(ratios)
+    for i, index in enumerate(job.roles.features):
+        with np.errstate(all="ignore"):
+            converted = TO_RATIOS[values](ratios[:, i])
+        _check_holdings(job, rows, index, ratios[:, i], converted)
+        ratios[:, i] = converted
+    played = ~np.isnan(ratios).all(axis=1)
+    if not played.any():
+        raise InputError(f"{job.table.name} has too few rows of {values} to make a round.")
+    job.note_count("Rows skipped as every asset is missing", gaps.all(axis=1).sum())
+    job.note_count("Missing values taken as no change in price", gaps[played].sum())
+    rows, ratios = rows[played], np.nan_to_num(ratios[played], copy=False, nan=1.0)
+    if (ruined := ~ratios.any(axis=1)).any():
+        raise InputError(f"In row {rows[ruined.argmax()] + 1}, every asset loses all its value.")
+    if values != "prices" and len(rows) >= 10 and (ratios.min(axis=0) > 1.5).any():
+        raise InputError(
+            f"Read as {values}, {job.names()[np.argmax(ratios.min(axis=0))]} gains over 50% in "
+            "every row. Do the columns hold prices or ratios?"
+        )
+    summary = f"Invests in {listing(job.names())}, whose {values} are in {job.table.name}."
+    readout = Holdings(*place(job, rows), job.names())
+    return Game(LogWealth.adopt(*ratios.shape, returns=ratios), readout, summary)

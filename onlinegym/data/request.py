@@ -1,0 +1,69 @@
+"""What was asked of a table, checked before it is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from onlinegym.arguments import choice, count
+from onlinegym.errors import InputError
+
+TASKS = ("regression", "classification", "forecast", "experts", "portfolio")
+SYNONYMS = {"forecasting": "forecast", "aggregation": "experts"}
+VALUES = {
+    "portfolio": ("prices", "returns", "percent", "ratios", "log-returns"),
+    "experts": ("losses",),
+}
+MAX_LAGS = MAX_CATEGORIES = 10_000
+
+
+@dataclass
+class Request:
+    """The attributes are `Table`'s arguments."""
+
+    target: str | None
+    features: Sequence[str] | None
+    task: str | None
+    lags: int | None
+    positive: str | float | None
+    values: str | None
+    categories: int | None
+    date: str | None
+    date_format: str | None
+    order: str | None
+    scale: bool
+
+    def __post_init__(self) -> None:
+        if self.task is not None:
+            task = str(self.task).lower()
+            self.task = choice("task", SYNONYMS.get(task, task), TASKS)
+        if self.lags is not None:
+            self.lags = count("lags", self.lags, most=MAX_LAGS)
+            self._imply("lags", "forecast")
+        if self.positive is not None:
+            self._imply("positive", "classification")
+        if self.values is not None:
+            tasks = {value: task for task, values in VALUES.items() for value in values}
+            self._imply(f"values={self.values}", tasks[choice("values", self.values, tasks)])
+        if self.categories is not None:
+            self.categories = count("categories", self.categories, 2, MAX_CATEGORIES)
+        if self.order is not None:
+            choice("order", self.order, ("date", "file"))
+        if not isinstance(self.scale, bool | int):
+            raise InputError(f"scale must be true or false, not {self.scale!r}.")
+        if self.task == "portfolio" and self.values is None:
+            raise InputError(
+                "Say what the portfolio's columns hold, with --values (in Python, values=): "
+                "prices, or for a gain of 2%, returns (0.02), percent (2), ratios (1.02) or "
+                "log-returns."
+            )
+        if self.values is not None and self.target is not None:
+            raise InputError(f"Columns of {self.values} need no target. List them as the features.")
+
+    def _imply(self, setting: str, task: str) -> None:
+        if self.task not in (None, task):
+            raise InputError(f"{setting} is for the task {task!r}, not {self.task!r}.")
+        self.task = task
+
+    @property
+    def landmark(self) -> str | None:
+        """A column that the header must name."""
+        return next(filter(None, [self.target, *(self.features or ()), self.date]), None)

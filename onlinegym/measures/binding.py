@@ -1,0 +1,95 @@
+"""Whether the domain holds back the best fixed point, which then flatters static regret."""
+
+import math
+
+import numpy as np
+
+from onlinegym.adversaries import Table
+from onlinegym.arguments import Array
+from onlinegym.domains import Ball, Box, L1Ball
+from onlinegym.losses import Linear, LogWealth
+from onlinegym.measures.catalogue import MEASURES
+from onlinegym.measures.fixed_point import Survey, best_fixed_point
+from onlinegym.measures.history import History
+from onlinegym.measures.ledger import Ledger
+from onlinegym.measures.regret import StaticRegret, best_still_path
+
+Scalable = Ball | Box | L1Ball
+
+MATERIAL = 0.01  # of the best fixed point's loss
+FACTORS = (10.0, 1e3, 1e6, 1e12)
+ON_BOUNDARY = 1 - 1e-6
+
+
+def _enlarged(domain: Scalable, factor: float) -> Scalable:
+    if isinstance(domain, Box):
+        half = factor * (domain.high - domain.low) / 2
+        return Box(domain.center - half, domain.center + half)
+    if isinstance(domain, Ball):
+        return Ball(domain.dim, factor * domain.radius, domain.center)
+    return L1Ball(domain.dim, factor * domain.radius)
+
+
+def _factor_to_hold(domain: Scalable, x: Array) -> float:
+    if isinstance(domain, Box):
+        half = (domain.high - domain.low) / 2
+        return float(np.max(np.abs(x - domain.center) / np.where(half > 0, half, np.inf)))
+    norm = np.linalg.norm(x - domain.center, 2 if isinstance(domain, Ball) else 1)
+    return float(norm / domain.radius)
+
+
+def _best_point(ledger: Ledger) -> Array:
+    meter = ledger._meters.get(MEASURES["static_regret"])
+    path = (
+        meter._rival[0] if isinstance(meter, StaticRegret) else best_still_path(ledger.history)[0]
+    )
+    return path[0]
+
+
+def _survey(history: History, domain: Scalable, x: Array, second_order: bool = False) -> Survey:
+    return Survey(domain, x, second_order).over(lambda x: history.losses())
+
+
+def _rounded_up(size: float) -> float:
+    unit = 10.0 ** (math.floor(math.log10(size)) - 1)
+    return math.ceil(size / unit - 1e-6) * unit
+
+
+def binding_note(ledger: Ledger) -> str | None:
+    """A sentence if the best fixed point is on the boundary, and one beyond it loses 1% less.
+
+    Only balls and boxes are enlarged. Linear and log-wealth losses fall without end, so for them
+    the boundary is part of the problem.
+    """
+    history, domain = ledger.history, ledger.history.domain
+    if not isinstance(domain, Scalable):
+        return None
+    if all(isinstance(loss, Linear | LogWealth) for loss in history.losses()):
+        return None
+    point = _best_point(ledger)
+    if _factor_to_hold(domain, point) < ON_BOUNDARY:
+        return None
+    held = _survey(history, domain, point).value
+    rounding = 1e-12 * abs(_survey(history, domain, domain.center).value)
+    for factor in FACTORS:
+        larger = _enlarged(domain, factor)
+        start = _survey(history, larger, point, second_order=True)
+        point, _ = best_fixed_point(lambda x: history.losses(), larger, start)
+        freed = _survey(history, larger, point).value
+        material = held - freed > max(MATERIAL * abs(held), rounding)
+        # Separable classes have no best point at any radius, so the first real gain must do.
+        if _factor_to_hold(larger, point) < ON_BOUNDARY or (material and not start.quadratic):
+            break
+    if not material:
+        return None
+    needed = _factor_to_hold(domain, point)
+    if isinstance(domain, Box):
+        remedy = f"a box {_rounded_up(needed):g} times as wide"
+    else:
+        remedy = f"a radius of {_rounded_up(needed * domain.radius):g}"
+    settable = isinstance(domain, Ball) and isinstance(history.dealer.adversary, Table)
+    return (
+        f"The domain binds: the best fixed point lies on its boundary and loses {held:.4g}, where "
+        f"one beyond it loses {freed:.4g}. Regret is measured within the domain. To free that "
+        f"point, give {remedy} ({'--radius, or radius=' if settable else 'domain='})."
+    )

@@ -1,0 +1,31 @@
+"""Several agents' predictions of a table, side by side."""
+
+import os
+from collections.abc import Mapping
+
+import pandas as pd
+
+from onlinegym.adversaries import Table
+from onlinegym.arguments import Array
+from onlinegym.errors import InputError
+from onlinegym.reporting.spreadsheet import write_csv
+
+
+def write_predictions(
+    table: Table, actions_by_agent: Mapping[str, Array], path: str | os.PathLike[str]
+) -> None:
+    """One CSV file: the row, the date, the actual value, and a column for each agent.
+
+    That column holds the prediction, or a portfolio's wealth, or a mixture of experts' loss.
+    Classification adds a column "<agent> probability".
+    """
+    if not actions_by_agent:
+        raise InputError("There are no agents whose predictions could be written.")
+    columns: list[pd.Series] = []
+    main, *further = table.readout.headline
+    for agent, actions in actions_by_agent.items():
+        frame = table.predictions(actions)
+        columns = columns or [frame[name] for name in ("row", "date", "actual") if name in frame]
+        columns.append(frame[main].rename(agent))
+        columns += [frame[name].rename(f"{agent} {name}") for name in further]
+    write_csv(pd.concat(columns, axis="columns"), path)
