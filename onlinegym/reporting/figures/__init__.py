@@ -1,0 +1,77 @@
+"""Figures of a comparison."""
+
+from collections.abc import Iterable
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from onlinegym.arguments import choice
+from onlinegym.errors import InputError
+from onlinegym.experiments import Result
+from onlinegym.reporting.figures import marks
+from onlinegym.reporting.figures.charts import KINDS, Charts
+from onlinegym.reporting.figures.looks import COLORS
+from onlinegym.reporting.figures.scales import SCALES
+
+__all__ = ["COLORS", "draw_curves", "plot"]
+
+NOTHING_TO_DRAW = {
+    "bounds": "no agent has a guarantee on it that applies on every seed",
+    "scaling": "neither a horizon nor an adversary's setting was varied",
+    "sensitivity": "no agent was tuned",
+}
+
+
+def draw_curves(axes: Axes, result: Result, adversary: str, measure: str) -> dict[str, Line2D]:
+    """Each agent's mean curve and 95% band against one adversary."""
+    series = Charts(result, measure, agents=list(result.manifest["agents"])).regrets(adversary)
+    lines = marks.curves(axes, list(series.values()))
+    axes.set_xlabel("round")
+    axes.spines[["top", "right"]].set_visible(False)
+    return dict(zip(series, lines, strict=True))
+
+
+def _chosen(kind: str, names: str | Iterable[str], known: list[str]) -> list[str]:
+    listed = [names] if isinstance(names, str) else list(names)
+    if not listed:
+        raise InputError(f"Name at least one {kind}.")
+    return [choice(kind, name, known) for name in listed]
+
+
+def plot(
+    result: Result,
+    measure: str = "dynamic_regret",
+    kind: str = "curves",
+    *,
+    adversaries: str | Iterable[str] | None = None,
+    agents: str | Iterable[str] | None = None,
+    scale: str | None = None,
+) -> Figure:
+    """A figure of means and 95% intervals, with a panel for each adversary.
+
+    Args:
+        kind: "curves" over the rounds, "bounds" for those beside the guarantees' bounds, the final
+            value against "queries" or "time", "scaling", or "sensitivity" to tuned parameters.
+        adversaries: Those to draw. The default is all.
+        agents: Those to name, while the others are drawn in grey. The default is all.
+        scale: Of the measure's axis: "linear", "log", or "auto" for logarithmic where the agents
+            are far apart. The default is "linear" for "curves", and otherwise "auto".
+    """
+    choice("kind", kind, KINDS)
+    choice("measure", measure, result.curve_names if kind == "curves" else result.measures)
+    usual = "linear" if kind == "curves" else "auto"
+    rivals, players = list(result.manifest["adversaries"]), list(result.manifest["agents"])
+    charts = Charts(
+        result,
+        measure,
+        usual if scale is None else choice("scale", scale, SCALES),
+        players if agents is None else _chosen("agent", agents, players),
+    )
+    shown = rivals if adversaries is None else _chosen("adversary", adversaries, rivals)
+    if not (panels := charts.panels(kind, shown)):
+        reason = NOTHING_TO_DRAW.get(kind, "no agent has a value for it")
+        raise InputError(f"There is no {kind} figure of {measure}: {reason}.")
+    figure = charts.figure(kind, panels)
+    figure.set_layout_engine("constrained")  # so that it adapts to the caller's changes
+    return figure

@@ -1,0 +1,226 @@
+"""The panels of each kind of figure."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from onlinegym.arguments import Array
+from onlinegym.experiments import Result
+from onlinegym.experiments.result import BOUND_PREFIX, BOUND_SUFFIXES, PAIR
+from onlinegym.reporting.figures import marks
+from onlinegym.reporting.figures.looks import BOUND, MARKERS, UNNAMED, Look, look
+from onlinegym.reporting.figures.marks import Series
+from onlinegym.reporting.figures.scales import fit_axis
+from onlinegym.reporting.figures.sheet import Legend, Panel, Sheet, compose
+
+KINDS = ("curves", "bounds", "queries", "time", "scaling", "sensitivity")
+MAX_NAMED = len(MARKERS)
+RING: Look = {"marker": "o", "markersize": 9, "markerfacecolor": "none", "markeredgewidth": 0.7}
+NEUTRAL: Look = {"color": "0.25", "linestyle": "none"}
+KEYS: dict[str, Legend] = {
+    "bounds": [("bound, marked as its agent", NEUTRAL | BOUND | {"marker": "o", "markersize": 4})],
+    "sensitivity": [("chosen value", NEUTRAL | RING)],
+}
+
+
+def spoken(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _joined(series: Sequence[Series], *fields: str, start: float = 0.0) -> Array:
+    """All their numbers, from the fraction `start` of each on."""
+    parts = [getattr(one, f)[int(start * len(one.x)) :] for one in series for f in fields]
+    return np.concatenate([np.empty(0), *parts])
+
+
+class Charts:
+    """The figures of one measure, in all of which an agent has the same look.
+
+    Args:
+        agents: Those to name; the others are drawn in grey. By default, the best twelve.
+    """
+
+    def __init__(
+        self, result: Result, measure: str, scale: str = "auto", agents: Sequence[str] | None = None
+    ) -> None:
+        self.result, self.measure, self.scale = result, measure, scale
+        named = self._leaders() if agents is None else agents
+        self.looks = {agent: look(k) for k, agent in enumerate(named)}
+
+    def _leaders(self) -> list[str]:
+        agents = list(self.result.manifest["agents"])
+        if len(agents) <= MAX_NAMED:
+            return agents
+        ranking = self.ranking
+        places = ranking.groupby("adversary")["mean"].rank(method="min", na_option="bottom")
+        merit = places.groupby(ranking["agent"]).agg(["min", "mean"])
+        merit["others"] = merit.index != self.result.manifest.get("baseline")
+        merit["min"] = merit["min"] > 1  # whoever wins somewhere is named first
+        best = merit.sort_values(["others", "min", "mean"]).index[:MAX_NAMED]
+        return [agent for agent in agents if agent in best]
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        return self.result.ranking(self.measure)
+
+    @cached_property
+    def _curves(self) -> dict[str, dict[str, dict[str, Series]]]:
+        """By adversary, agent and name: the measure's curve, and those of the bounds."""
+        found: dict[str, dict[str, dict[str, Series]]] = {}
+        for adversary, agent, rounds, bands in self.result.mean_curves():
+            found.setdefault(adversary, {})[agent] = {
+                name: Series(rounds, *band, self.looks.get(agent, UNNAMED))
+                for name, band in bands.items()
+                if name == self.measure or name.startswith(BOUND_PREFIX)
+            }
+        ends = [self.measure + suffix for suffix in BOUND_SUFFIXES]
+        if ends[0] in self.result.curves:  # one seed has no interval, but may have a bracket
+            for (adversary, agent), rows in self.result.curves.groupby(PAIR, observed=True):
+                of_pair = found.get(adversary, {}).get(agent, {})
+                if (one := of_pair.get(self.measure)) and np.isnan(one.low).all():
+                    low, high = rows[ends].to_numpy()[: len(one.x)].T
+                    of_pair[self.measure] = replace(one, low=low, high=high)
+        return found
+
+    def regrets(self, adversary: str) -> dict[str, Series]:
+        of_agents = self._curves.get(adversary, {})
+        return {a: named[self.measure] for a, named in of_agents.items() if self.measure in named}
+
+    @cached_property
+    def _failed(self) -> dict[str, list[str]]:
+        failures = self.result.failures.drop_duplicates(PAIR)
+        return {name: list(rows["agent"]) for name, rows in failures.groupby("adversary")}
+
+    def _panel(self, adversary: str, x: str, series: dict[str, Series], draw: Any) -> Panel:
+        failed = self._failed.get(adversary, [])
+        who = ", ".join(failed) if len(failed) <= 2 else f"{len(failed)} agents"
+        drawn = partial(draw, series=list(series.values()))
+        remark = f"({who} failed)" if failed else ""
+        return Panel(adversary, x, spoken(self.measure), list(series), drawn, remark)
+
+    def _rows(self, agent: str, rows: pd.DataFrame, x: str) -> Series:
+        columns = rows[[x, "mean", "ci_low", "ci_high"]].to_numpy(np.float64).T
+        return Series(columns[0], columns[1], columns[2], columns[3], self.looks.get(agent, UNNAMED))
+
+    def _draw_curves(self, axes: Axes, series: list[Series]) -> None:
+        # The first rounds would stretch a logarithmic axis over decades that say little.
+        extent = _joined(series, "mean", "high", start=0.02)
+        fit_axis(axes, "y", [one.mean[-1] for one in series], extent, self.scale)
+        fit_axis(axes, "x", [], [], "linear")
+        marks.curves(axes, series)
+        axes.set_xlim(left=0)
+
+    def _draw_points(self, axes: Axes, series: list[Series], x_scale: str, joined: bool) -> None:
+        fit_axis(axes, "y", _joined(series, "mean"), _joined(series, "high"), self.scale)
+        fit_axis(axes, "x", _joined(series, "x"), [], x_scale)
+        marks.points(axes, series, joined)
+
+    def curves(self, adversaries: Sequence[str]) -> Iterator[Panel]:
+        for adversary in adversaries:
+            yield self._panel(adversary, "round", self.regrets(adversary), self._draw_curves)
+
+    def bounds(self, adversaries: Sequence[str]) -> Iterator[Panel]:
+        """Each agent that has a bound on the measure on every seed, beside the least of them."""
+        verdicts = self.result.guarantees
+        claims = verdicts[verdicts["measure"] == self.measure].groupby(PAIR)["guarantee"].unique()
+        for adversary in adversaries:
+            regrets, limits = {}, []
+            for agent, regret in self.regrets(adversary).items():
+                known = self._curves[adversary][agent]
+                names = [BOUND_PREFIX + name for name in claims.get((adversary, agent), ())]
+                stated = [known[n] for n in names if n in known and np.isfinite(known[n].mean[-1])]
+                if stated and regret.named:
+                    least = min(stated, key=lambda bound: bound.mean[-1])
+                    blank = np.full(len(least.x), np.nan)
+                    regrets[agent] = regret
+                    limits.append(Series(least.x, least.mean, blank, blank, least.look | BOUND))
+            if regrets:
+                draw = partial(self._draw_curves, series=[*regrets.values(), *limits])
+                yield Panel(adversary, "round", spoken(self.measure), list(regrets), draw)
+
+    def _against(self, cost: str, label: str, adversaries: Sequence[str]) -> Iterator[Panel]:
+        known = self.ranking[self.ranking["mean"].notna()]
+        known = known.assign(
+            ci_low=known["ci_low"].fillna(known["lower"]),
+            ci_high=known["ci_high"].fillna(known["upper"]),
+            milliseconds=1000 * known["seconds"],
+        )
+
+        def draw(axes: Axes, series: list[Series]) -> None:
+            self._draw_points(axes, series, "auto", joined=False)
+            if axes.get_xscale() == "linear":
+                axes.set_xlim(0, 1.1 * _joined(series, "x").max(initial=0) or 1)
+
+        for adversary in adversaries:
+            by_agent = known[known["adversary"] == adversary].groupby("agent", sort=False)
+            if series := {agent: self._rows(agent, rows, cost) for agent, rows in by_agent}:
+                yield self._panel(adversary, label, series, draw)
+
+    def queries(self, adversaries: Sequence[str]) -> Iterator[Panel]:
+        return self._against("queries", "queries a round", adversaries)
+
+    def time(self, adversaries: Sequence[str]) -> Iterator[Panel]:
+        return self._against("milliseconds", "time a run (ms)", adversaries)
+
+    def scaling(self, adversaries: Sequence[str]) -> Iterator[Panel]:
+        """Each series that one of the adversaries is part of."""
+        table, keys = self.result.scaling(self.measure), ["series", "against", "varied"]
+        fits = self.result.exponents(self.measure).set_index([*keys, "agent"])
+
+        def draw(axes: Axes, series: dict[str, Series], key: tuple[str, ...]) -> None:
+            drawn = list(series.values())
+            y_scale = "log" if self.scale == "auto" else self.scale
+            fit_axis(axes, "y", _joined(drawn, "mean"), _joined(drawn, "high"), y_scale)
+            fit_axis(axes, "x", _joined(drawn, "x"), [], "log")
+            marks.points(axes, drawn, joined=False)
+            for agent, one in series.items():
+                fit = fits.loc[(*key, agent)]
+                if np.isfinite(fit["exponent"]) and (one.x > 0).any():
+                    x = np.geomspace(one.x[one.x > 0].min(), one.x.max(), 20)
+                    y = fit["coefficient"] * x ** fit["exponent"]
+                    axes.plot(x, y, **(one.look | {"marker": "none"}))
+
+        for key, rows in table[table["mean"].notna()].groupby(keys, sort=False):
+            if rows["adversary"].isin(adversaries).any():
+                by_agent = rows.groupby("agent", sort=False)
+                series = {agent: self._rows(agent, part, "x") for agent, part in by_agent}
+                drawn = partial(draw, series=series, key=key)
+                yield Panel(key[0], spoken(key[1]), spoken(self.measure), list(series), drawn)
+
+    def sensitivity(self, adversaries: Sequence[str]) -> Iterator[Panel]:
+        """A panel for each adversary and parameter, of the measure that tuning minimised."""
+        table = self.result.sensitivity()
+        measure = (self.result.manifest.get("tuning") or {}).get("measure", self.measure)
+
+        def draw(axes: Axes, rows: pd.DataFrame) -> None:
+            x = pd.to_numeric(rows["value"], errors="coerce").astype(np.float64)
+            places, words = pd.factorize(rows["value"].map(str))
+            numeric = x.notna().all()
+            rows = rows.assign(x=x if numeric else places).sort_values("x")
+            by_agent = rows.groupby("agent", sort=False)
+            series = [self._rows(agent, part, "x") for agent, part in by_agent]
+            self._draw_points(axes, series, "auto" if numeric else "linear", joined=True)
+            if not numeric:
+                axes.set_xticks(range(len(words)), words, parse_math=False, usetex=False)
+            chosen = rows[rows["chosen"] & rows["agent"].isin(self.looks)]
+            axes.plot(chosen["x"], chosen["mean"], **NEUTRAL, **RING)
+
+        wanted = table[table["adversary"].isin(adversaries)]
+        for (adversary, parameter), rows in wanted.groupby(["adversary", "parameter"], sort=False):
+            agents, drawn = list(rows["agent"].unique()), partial(draw, rows=rows)
+            yield Panel(adversary, spoken(parameter), spoken(measure), agents, drawn)
+
+    def panels(self, kind: str, adversaries: Sequence[str]) -> list[Panel]:
+        return list(getattr(self, kind)(adversaries))
+
+    def figure(self, kind: str, panels: Sequence[Panel]) -> Sheet:
+        drawn = {agent for panel in panels for agent in panel.agents}
+        legend = [(agent, style) for agent, style in self.looks.items() if agent in drawn]
+        if others := len(drawn) - len(legend):
+            legend.append((f"{others} other agent{'s' * (others > 1)}", UNNAMED))
+        return compose(panels, legend + KEYS.get(kind, []))

@@ -1,0 +1,61 @@
+"""What goes on a panel: curves with bands, and points with intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+
+from onlinegym.arguments import Array
+from onlinegym.reporting.figures.looks import UNNAMED, Look, staggered
+
+BAND_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Series:
+    """One agent's means along `x`, with the two ends of their intervals."""
+
+    x: Array
+    mean: Array
+    low: Array
+    high: Array
+    look: Look
+
+    @property
+    def named(self) -> bool:
+        return self.look is not UNNAMED
+
+
+def _reach(axes: Axes, ends: Array) -> Array:
+    """An interval without an end runs off the panel, where Matplotlib would leave it out."""
+    if not np.isinf(ends).any():
+        return ends
+    bottom, top = axes.get_ylim()
+    return np.nan_to_num(ends, nan=np.nan, neginf=bottom, posinf=top)
+
+
+def curves(axes: Axes, series: list[Series]) -> list[Line2D]:
+    lines = []
+    for k, one in enumerate(series):
+        marked = staggered(k, len(series), len(one.x)) if one.named else []
+        lines += axes.plot(one.x, one.mean, markevery=marked, **one.look)
+    for one in series:
+        if one.named and not np.isnan(one.low).all():
+            some = np.unique(np.linspace(0, len(one.x) - 1, BAND_POINTS).astype(int))
+            ends = _reach(axes, one.low[some]), _reach(axes, one.high[some])
+            axes.fill_between(one.x[some], *ends, color=one.look["color"], alpha=0.18, linewidth=0)
+    axes.margins(x=0)
+    return lines
+
+
+def points(axes: Axes, series: list[Series], joined: bool) -> None:
+    bars, colors = [], []
+    for one in series:
+        axes.plot(one.x, one.mean, **(one.look if joined else one.look | {"linestyle": "none"}))
+        for x, low, high in zip(one.x, _reach(axes, one.low), _reach(axes, one.high), strict=True):
+            if low < high:
+                bars.append([(x, low), (x, high)])
+                colors.append(one.look["color"])
+    axes.add_collection(LineCollection(bars, colors=colors, linewidths=0.7, zorder=1.8))

@@ -1,0 +1,121 @@
+"""A grid of panels above one legend, as wide as the text of a paper."""
+
+import io
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from onlinegym.reporting.figures.lettering import SIZE, inches_wide, lettered
+from onlinegym.reporting.figures.looks import Look
+
+WIDTH = 6.75  # inches
+LINE = 1.25 * SIZE / 72  # the height of a line of text
+# Publishers refuse Type 3 fonts, which are Matplotlib's default.
+SETTINGS: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
+Legend = list[tuple[str, Look]]
+
+
+class Sheet(Figure):
+    """A figure that embeds TrueType fonts, and that a notebook shows without pyplot."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with matplotlib.rc_context(SETTINGS):
+            super().savefig(*args, **kwargs)
+
+    def encoded(self, kind: str, **options: Any) -> bytes:
+        self.savefig(buffer := io.BytesIO(), format=kind, **options)
+        return buffer.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.encoded("png")
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`agents` are those that `draw` puts on the axes, and `remark` goes under the title."""
+
+    title: str
+    x: str
+    y: str
+    agents: list[str]
+    draw: Callable[[Axes], object]
+    remark: str = ""
+
+
+def _add_legend(figure: Figure, entries: Legend) -> float:
+    """Returns its height in inches."""
+    if not entries:
+        return 0.0
+    labels = [lettered(label, 46) for label, _ in entries]
+    column = max(inches_wide(*label) for label in labels) + 5.2 * SIZE / 72
+    rows = math.ceil(len(labels) / max(int((WIDTH - 0.1) / column), 1))
+    columns = math.ceil(len(labels) / rows)
+    legend = figure.legend(
+        [Line2D([], [], **look) for _, look in entries],
+        ["x"] * len(labels),  # Matplotlib would hide a name that starts with an underscore
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+        fontsize=SIZE,
+        handlelength=3.2,
+        handletextpad=0.6,
+        columnspacing=1.2,
+        labelspacing=0.35,
+    )
+    for text, (label, properties) in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **properties)
+    return float(legend.get_window_extent().height / figure.dpi) + 0.08
+
+
+def _frame(axes: Axes, panel: Panel, letters: int, first_in_row: bool) -> int:
+    """Returns the number of lines in its title."""
+    heading, properties = lettered(panel.title, letters)
+    if panel.remark:
+        remark, font = lettered(panel.remark, letters)
+        heading, families = f"{heading}\n{remark}", properties["fontfamily"] + font["fontfamily"]
+        properties["fontfamily"] = list(dict.fromkeys(families))
+    # With their places given, Matplotlib does not measure every tick to place the labels.
+    axes.set_title(heading, y=1, pad=4, **properties)
+    for set_label, name in ((axes.set_xlabel, panel.x), (axes.set_ylabel, panel.y * first_in_row)):
+        label, properties = lettered(name, 40)
+        set_label(label, labelpad=2, **properties)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=SIZE - 1, length=2.5, pad=2)
+    return heading.count("\n") + 1
+
+
+def compose(panels: Sequence[Panel], legend: Legend) -> Sheet:
+    """Margins are worked out here, as a layout engine would take longer than the drawing."""
+    columns = 1 if len(panels) == 1 else 2 if len(panels) in (2, 4) else 3
+    rows = math.ceil(len(panels) / columns)
+    figure = Sheet(figsize=(WIDTH, 4), dpi=150, layout="none")
+    grid, lines, labels = figure.add_gridspec(rows, columns), 1, 0.0
+    for k, panel in enumerate(panels):
+        axes = figure.add_subplot(grid[k])
+        lines = max(lines, _frame(axes, panel, 92 // columns, k % columns == 0))
+        panel.draw(axes)
+        ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))
+        labels = max(labels, inches_wide(*lettered(max(ticks, key=len, default="0"), 40)))
+    left, gap, right = labels + 0.3, labels + 0.22, 0.22
+    if columns == 1:
+        left, right = left + 0.6, right + 0.9
+    wide = (WIDTH - left - right - gap * (columns - 1)) / columns
+    tall, above, below = (2.7, 1.85, 1.3)[columns - 1], lines * LINE + 0.1, 0.4
+    footer = _add_legend(figure, legend)
+    height = rows * (above + tall + below) + footer
+    figure.set_size_inches(WIDTH, height)
+    figure.subplots_adjust(
+        left=left / WIDTH,
+        right=1 - right / WIDTH,
+        top=1 - above / height,
+        bottom=(footer + below) / height,
+        wspace=gap / wide,
+        hspace=(above + below) / tall,
+    )
+    return figure

@@ -1,0 +1,71 @@
+"""The figures of a report: which are drawn, and what their captions say."""
+
+import math
+from collections.abc import Iterator
+
+from onlinegym.experiments import Result
+from onlinegym.reporting.figures.charts import KINDS, MAX_NAMED, Charts, spoken
+from onlinegym.reporting.report.content import Picture
+
+PANELS_A_FIGURE = 12  # what fits a page
+# A panel takes a tenth of a second, so a large experiment gets figures of some adversaries only.
+MAX_PANELS = {"curves": 24, "scaling": 12, "sensitivity": 12}
+MAX_OTHER_PANELS = 6
+DPI = 200
+
+TITLES = {
+    "curves": "{Measure} over the rounds",
+    "bounds": "{Measure} and its bounds",
+    "queries": "{Measure} against queries",
+    "time": "{Measure} against time",
+    "scaling": "Scaling of {measure}",
+    "sensitivity": "Sensitivity to the tuned parameters",
+}
+CAPTIONS = {
+    "curves": "Means over seeds. Bands are 95% intervals at each round, and cover any bracket.",
+    "bounds": "Each agent whose guarantees bound this measure on every seed, with the mean of the "
+    "bound that is least at the end (dotted, with hollow markers). Guarantees are judged seed by "
+    "seed, in their table.",
+    "queries": "Final means with 95% intervals, against the oracle queries made in a mean round.",
+    "time": "Final means with 95% intervals, against the time in play, which leaves out compiling "
+    "and measuring. It depends on the machine, and on whether an agent is compiled.",
+    "scaling": "Each point is the mean of separate runs, with its 95% interval. Lines are the "
+    "fitted power laws.",
+    "sensitivity": "Means with 95% intervals in the tuning runs, which are not those of the other "
+    "figures. A value that failed has no point.",
+}
+
+
+def _representatives(result: Result, most: int) -> list[str]:
+    """All adversaries, or if they are too many, the last of each family first."""
+    families: dict[str, list[str]] = {}
+    for name, game in result.manifest["adversaries"].items():
+        families.setdefault(game.get("family", name), []).append(name)
+    turn = {name: k for names in families.values() for k, name in enumerate(reversed(names))}
+    chosen = set(sorted(turn, key=turn.__getitem__)[:most])
+    return [name for name in result.manifest["adversaries"] if name in chosen]
+
+
+def pictures(result: Result, measure: str) -> Iterator[tuple[str, Picture]]:
+    charts, everyone = Charts(result, measure), list(result.manifest["adversaries"])
+    for kind in KINDS:
+        most, possible = MAX_PANELS.get(kind, MAX_OTHER_PANELS), charts.panels(kind, everyone)
+        panels, caption = possible, CAPTIONS[kind]
+        if len(possible) > most:
+            preferred = set(_representatives(result, most))
+            order = sorted(range(len(possible)), key=lambda k: possible[k].title not in preferred)
+            panels = [possible[k] for k in sorted(order[:most])]
+            caption += f" Of {len(possible)} panels, {most} are shown; og.plot draws any other."
+        if len(result.manifest["agents"]) > MAX_NAMED:
+            caption += f" Only the {MAX_NAMED} leading agents are named."
+        if kind != "sensitivity" and charts.ranking["ci_low"].isna().any():
+            caption += " A single seed has no interval, and an agent that failed is not drawn."
+        title = TITLES[kind].format(measure=spoken(measure), Measure=spoken(measure).capitalize())
+        count = math.ceil(len(panels) / PANELS_A_FIGURE)
+        for k in range(count):
+            figure = charts.figure(kind, panels[k * PANELS_A_FIGURE : (k + 1) * PANELS_A_FIGURE])
+            png = figure.encoded("png", dpi=DPI, pil_kwargs={"compress_level": 3})
+            pdf = figure.encoded("pdf", metadata={"CreationDate": None})
+            heading = title if count == 1 else f"{title} ({k + 1} of {count})"
+            name = "regret" if kind == "curves" else kind
+            yield f"{name}-{k + 1}" if k else name, Picture(heading, caption, png, pdf)
