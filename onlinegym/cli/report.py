@@ -11,7 +11,9 @@ def report_command(
     out: Annotated[Path | None, Option(help="Where to write. Default: DIR/report.")] = None,
     baseline: Annotated[
         str | None,
-        Option(help="The agent to set the others against. Default: the experiment's, or the first."),
+        Option(
+            help="The agent to set the others against. Default: the experiment's, or the first."
+        ),
     ] = None,
     measure: Annotated[str, Option(help="What to rank by and draw.")] = "dynamic_regret",
     title: Annotated[str | None, Option(help="The page's heading.")] = None,

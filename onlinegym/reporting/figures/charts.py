@@ -105,7 +105,9 @@ class Charts:
 
     def _rows(self, agent: str, rows: pd.DataFrame, x: str) -> Series:
         columns = rows[[x, "mean", "ci_low", "ci_high"]].to_numpy(np.float64).T
-        return Series(columns[0], columns[1], columns[2], columns[3], self.looks.get(agent, UNNAMED))
+        return Series(
+            columns[0], columns[1], columns[2], columns[3], self.looks.get(agent, UNNAMED)
+        )
 
     def _draw_curves(self, axes: Axes, series: list[Series]) -> None:
         # The first rounds would stretch a logarithmic axis over decades that say little.

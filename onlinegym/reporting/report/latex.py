@@ -90,7 +90,9 @@ def _floats(grid: Grid, widths: list[int | None]) -> Iterator[list[str]]:
                 yield lines
                 lines, height = [], 0
             if group is not None and (k == 0 or not lines):
-                heading = rf"\multicolumn{{{len(cells)}}}{{@{{}}l}}{{\emph{{{_cell(Cell(group))}}}}} \\"
+                heading = (
+                    rf"\multicolumn{{{len(cells)}}}{{@{{}}l}}{{\emph{{{_cell(Cell(group))}}}}} \\"
+                )
                 lines += [r"\addlinespace", heading] if lines else [heading]
                 height += 1
             entries = [_cell(c, width is not None) for c, width in zip(cells, widths, strict=True)]

@@ -6,7 +6,9 @@ import re
 from onlinegym.reporting.report.content import Cell, Grid, Table
 
 # An underscore inside a word is no markup. With the last three, a name could become a link.
-MARKUP = re.compile(r"[\\`*\[\]|$~#{}^@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+MARKUP = re.compile(
+    r"[\\`*\[\]|$~#{}^@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE
+)
 
 
 def escape(text: str) -> str:

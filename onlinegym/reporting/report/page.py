@@ -61,7 +61,9 @@ def _section(name: str, part: Table | Picture) -> str:
     title = escape(as_text(part.title))
     if isinstance(part, Picture):
         folder, formats = "figures", {"PDF": "pdf", "PNG": "png"}
-        body = f'<img alt="{title}" src="data:image/png;base64,{base64.b64encode(part.png).decode()}">'
+        body = (
+            f'<img alt="{title}" src="data:image/png;base64,{base64.b64encode(part.png).decode()}">'
+        )
     else:
         folder, formats = "tables", {"LaTeX": "tex", "Markdown": "md", "CSV": "csv"}
         body = _table(part)

@@ -1,0 +1,32 @@
+"""Estimates as text: a bracket stays a bracket, and what is unknown is not a number."""
+
+import math
+
+from onlinegym.measures import Measure
+from onlinegym.reporting.report.content import MISSING
+from onlinegym.reporting.text import short
+
+
+def estimate(mean: float, lower: float, upper: float) -> str:
+    if math.isnan(mean):
+        return "unknown"
+    ends = short(lower), short(upper)
+    exact = Measure(mean, lower, upper).exact or ends[0] == ends[1]
+    return short(mean) if exact else f"[{ends[0]}, {ends[1]}]"
+
+
+def interval(low: float, high: float) -> str:
+    return MISSING if math.isnan(low) or math.isnan(high) else f"{short(low)} to {short(high)}"
+
+
+def with_margin(mean: float, lower: float, upper: float, low: float, high: float) -> str:
+    """The estimate, and how far the interval from `low` to `high` reaches beyond it."""
+    text, margin = estimate(mean, lower, upper), max(lower - low, high - upper)
+    if not math.isfinite(margin) or margin <= 1e-9 * abs(mean):
+        return text
+    return f"{text} ± {margin:,.0f}" if 100 <= margin < 1e9 else f"{text} ± {_two_digits(margin)}"
+
+
+def _two_digits(value: float) -> str:
+    rounded = float(f"{value:.2g}")
+    return f"{rounded:g}" if 10 <= rounded <= 100 else f"{rounded:#.2g}"

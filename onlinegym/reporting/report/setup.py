@@ -1,0 +1,79 @@
+"""What was run, from the manifest."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from onlinegym.adversaries import Feedback
+from onlinegym.described import format_settings
+from onlinegym.experiments import Result
+from onlinegym.measures.guarantees import VIOLATED
+from onlinegym.reporting.report.content import Table
+
+
+def _counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def summary(result: Result) -> list[str]:
+    """The opening paragraphs, with whatever a reader must know before trusting the tables."""
+    manifest, runs = result.manifest, result.runs
+    agents = _counted(len(manifest["agents"]), "agent")
+    rivals = _counted(len(manifest["adversaries"]), "adversary", "adversaries")
+    paragraphs = [f"{agents} against {rivals}, in {_counted(len(runs), 'run')}."]
+    if result.sensitivity().empty:
+        paragraphs[0] += " No agent was tuned, and a ranking of tuned agents may differ."
+    if failed := len(result.failures):
+        paragraphs.append(f"{_counted(failed, 'run')} failed.")
+    verdicts = result.guarantees
+    if violators := list(verdicts.loc[verdicts["status"] == VIOLATED, "agent"].unique()):
+        paragraphs.append(f"A guarantee was violated by {', '.join(violators)}.")
+    if informed := list(runs.loc[runs["hindsight"], "agent"].unique()):
+        paragraphs.append(f"Told about the losses in advance: {', '.join(informed)}.")
+    return paragraphs
+
+
+def _seeds(seeds: list[int]) -> str:
+    in_a_row = len(seeds) > 2 and seeds == list(range(seeds[0], seeds[0] + len(seeds)))
+    return f"{seeds[0]} to {seeds[-1]}" if in_a_row else ", ".join(map(str, seeds))
+
+
+def _made_as(party: dict[str, Any]) -> str:
+    settings = {name: value for name, value in party["settings"].items() if value is not None}
+    return f"{party['class']}({format_settings(settings)})"
+
+
+def _notes(result: Result) -> Iterator[tuple[str, str]]:
+    for name, game in result.manifest["adversaries"].items():
+        if game["deterministic"]:
+            yield name, "The losses are not random: seeds differ only for an agent that is."
+        if feedback := str(Feedback(**game["feedback"])):
+            yield name, f"Feedback: {feedback}. Regret is on the true losses."
+        yield from ((name, note) for note in game["notes"])
+
+
+def _run(manifest: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    yield "created", manifest["created"]
+    yield "versions", ", ".join(f"{name} {v}" for name, v in manifest["versions"].items())
+    yield "queries a round", str(manifest["queries"] or "as many as each agent declares")
+    if tuning := manifest.get("tuning"):
+        yield "tuning", format_settings({k: v for k, v in tuning.items() if v is not None})
+
+
+def tables(result: Result) -> Iterator[tuple[str, Table]]:
+    manifest = result.manifest
+    if notes := list(_notes(result)):
+        frame = pd.DataFrame(notes, columns=["adversary", "note"])
+        yield "notes", Table("Notes", "On the adversaries and their data.", frame, grouped=True)
+    games = [
+        (name, game["horizon"], game["domain"], _seeds(game["seeds"]), _made_as(game))
+        for name, game in manifest["adversaries"].items()
+    ]
+    frame = pd.DataFrame(games, columns=["adversary", "rounds", "domain", "seeds", "made as"])
+    yield "adversaries", Table("Adversaries", "Settings that are None are left out.", frame)
+    players = [(name, a["module"], _made_as(a)) for name, a in manifest["agents"].items()]
+    frame = pd.DataFrame(players, columns=["agent", "module", "made as"])
+    yield "agents", Table("Agents", "Before any tuning; the ranking has the tuned values.", frame)
+    frame = pd.DataFrame(_run(manifest), columns=["item", "value"])
+    yield "run", Table("The run", "The results' manifest.json has the rest.", frame)
