@@ -20,6 +20,8 @@ from onlinegym.reporting.figures.sheet import Legend, Panel, Sheet, compose
 
 KINDS = ("curves", "bounds", "queries", "time", "scaling", "sensitivity")
 MAX_NAMED = len(MARKERS)
+MAX_COLUMNS = 5  # numbers of queries that each get a place of their own
+ESTIMATE = ("mean", "ci_low", "ci_high")
 RING: Look = {"marker": "o", "markersize": 9, "markerfacecolor": "none", "markeredgewidth": 0.7}
 NEUTRAL: Look = {"color": "0.25", "linestyle": "none"}
 KEYS: dict[str, Legend] = {
@@ -103,17 +105,20 @@ class Charts:
         remark = f"({who} failed)" if failed else ""
         return Panel(adversary, x, spoken(self.measure), list(series), drawn, remark)
 
-    def _rows(self, agent: str, rows: pd.DataFrame, x: str) -> Series:
-        columns = rows[[x, "mean", "ci_low", "ci_high"]].to_numpy(np.float64).T
-        return Series(
-            columns[0], columns[1], columns[2], columns[3], self.looks.get(agent, UNNAMED)
-        )
+    def _series(self, agent: str, rows: Array) -> Series:
+        x, mean, low, high = rows.T
+        return Series(x, mean, low, high, self.looks.get(agent, UNNAMED))
+
+    def _by_agent(self, table: pd.DataFrame) -> dict[str, Series]:
+        numbers = table[["x", *ESTIMATE]].to_numpy(np.float64)
+        rows = table.groupby("agent", sort=False).indices
+        return {agent: self._series(agent, numbers[part]) for agent, part in rows.items()}
 
     def _draw_curves(self, axes: Axes, series: list[Series]) -> None:
         # The first rounds would stretch a logarithmic axis over decades that say little.
         extent = _joined(series, "mean", "high", start=0.02)
         fit_axis(axes, "y", [one.mean[-1] for one in series], extent, self.scale)
-        fit_axis(axes, "x", [], [], "linear")
+        fit_axis(axes, "x", [one.x[-1] for one in series], [], "linear")
         marks.curves(axes, series)
         axes.set_xlim(left=0)
 
@@ -145,29 +150,48 @@ class Charts:
                 draw = partial(self._draw_curves, series=[*regrets.values(), *limits])
                 yield Panel(adversary, "round", spoken(self.measure), list(regrets), draw)
 
-    def _against(self, cost: str, label: str, adversaries: Sequence[str]) -> Iterator[Panel]:
+    def _against(
+        self, cost: str, label: str, adversaries: Sequence[str], draw: Any
+    ) -> Iterator[Panel]:
         known = self.ranking[self.ranking["mean"].notna()]
-        known = known.assign(
+        # In the order of the ranking, agents side by side would look like a trend.
+        order = {agent: k for k, agent in enumerate(self.result.manifest["agents"])}
+        known = known.sort_values("agent", key=lambda agents: agents.map(order)).assign(
             ci_low=known["ci_low"].fillna(known["lower"]),
             ci_high=known["ci_high"].fillna(known["upper"]),
             milliseconds=1000 * known["seconds"],
         )
-
-        def draw(axes: Axes, series: list[Series]) -> None:
-            self._draw_points(axes, series, "auto", joined=False)
-            if axes.get_xscale() == "linear":
-                axes.set_xlim(0, 1.1 * _joined(series, "x").max(initial=0) or 1)
-
+        of_adversary: dict[str, dict[str, Series]] = {}
+        numbers = known[[cost, *ESTIMATE]].to_numpy(np.float64)
+        for adversary, agent, row in zip(known["adversary"], known["agent"], numbers, strict=True):
+            of_adversary.setdefault(adversary, {})[agent] = self._series(agent, row[None])
         for adversary in adversaries:
-            by_agent = known[known["adversary"] == adversary].groupby("agent", sort=False)
-            if series := {agent: self._rows(agent, rows, cost) for agent, rows in by_agent}:
-                yield self._panel(adversary, label, series, draw)
+            if adversary in of_adversary:
+                yield self._panel(adversary, label, of_adversary[adversary], draw)
 
     def queries(self, adversaries: Sequence[str]) -> Iterator[Panel]:
-        return self._against("queries", "queries a round", adversaries)
+        def draw(axes: Axes, series: list[Series]) -> None:
+            counts, places = np.unique(_joined(series, "x").round(2), return_inverse=True)
+            if len(counts) > MAX_COLUMNS:
+                self._draw_points(axes, series, "auto", joined=False)
+                return
+            # Agents that ask equally often stand side by side, or they would hide each other.
+            x = places.astype(np.float64)
+            for place in range(len(counts)):
+                axes.axvspan(place - 0.36, place + 0.36, color="0.95", linewidth=0, zorder=0)
+                size = int((places == place).sum())
+                x[places == place] += (np.arange(size) - (size - 1) / 2) * min(0.1, 0.6 / size)
+            moved = [replace(one, x=x[k : k + 1]) for k, one in enumerate(series)]
+            self._draw_points(axes, moved, "linear", joined=False)
+            axes.set_xticks(range(len(counts)), [f"{count:g}" for count in counts])
+            axes.set_xlim(-0.5, len(counts) - 0.5)
+            axes.tick_params(axis="x", length=0)
+
+        return self._against("queries", "queries a round", adversaries, draw)
 
     def time(self, adversaries: Sequence[str]) -> Iterator[Panel]:
-        return self._against("milliseconds", "time a run (ms)", adversaries)
+        draw = partial(self._draw_points, x_scale="log", joined=False)
+        return self._against("milliseconds", "time a run (ms)", adversaries, draw)
 
     def scaling(self, adversaries: Sequence[str]) -> Iterator[Panel]:
         """Each series that one of the adversaries is part of."""
@@ -189,8 +213,7 @@ class Charts:
 
         for key, rows in table[table["mean"].notna()].groupby(keys, sort=False):
             if rows["adversary"].isin(adversaries).any():
-                by_agent = rows.groupby("agent", sort=False)
-                series = {agent: self._rows(agent, part, "x") for agent, part in by_agent}
+                series = self._by_agent(rows)
                 drawn = partial(draw, series=series, key=key)
                 yield Panel(key[0], spoken(key[1]), spoken(self.measure), list(series), drawn)
 
@@ -204,8 +227,7 @@ class Charts:
             places, words = pd.factorize(rows["value"].map(str))
             numeric = x.notna().all()
             rows = rows.assign(x=x if numeric else places).sort_values("x")
-            by_agent = rows.groupby("agent", sort=False)
-            series = [self._rows(agent, part, "x") for agent, part in by_agent]
+            series = list(self._by_agent(rows).values())
             self._draw_points(axes, series, "auto" if numeric else "linear", joined=True)
             if not numeric:
                 axes.set_xticks(range(len(words)), words, parse_math=False, usetex=False)

@@ -41,11 +41,12 @@ def curves(axes: Axes, series: list[Series]) -> list[Line2D]:
     for k, one in enumerate(series):
         marked = staggered(k, len(series), len(one.x)) if one.named else []
         lines += axes.plot(one.x, one.mean, markevery=marked, **one.look)
-    for one in series:
-        if one.named and not np.isnan(one.low).all():
-            some = np.unique(np.linspace(0, len(one.x) - 1, BAND_POINTS).astype(int))
-            ends = _reach(axes, one.low[some]), _reach(axes, one.high[some])
-            axes.fill_between(one.x[some], *ends, color=one.look["color"], alpha=0.18, linewidth=0)
+    banded = [one for one in series if one.named and not np.isnan(one.low).all()]
+    for one in banded:
+        some = np.unique(np.linspace(0, len(one.x) - 1, BAND_POINTS).astype(int))
+        ends = _reach(axes, one.low[some]), _reach(axes, one.high[some])
+        alpha = 0.18 if len(banded) <= 6 else 0.11  # many bands add up to hide the lines
+        axes.fill_between(one.x[some], *ends, color=one.look["color"], alpha=alpha, linewidth=0)
     axes.margins(x=0)
     return lines
 

@@ -1,9 +1,11 @@
 """An axis for numbers that may span orders of magnitude, be zero or be negative."""
 
 import math
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
@@ -21,8 +23,8 @@ def _finite(values: ArrayLike) -> Array:
     return array[np.isfinite(array)]
 
 
-def _tick(value: float, _position: object = None) -> str:
-    if value == 0 or 1e-3 <= abs(value) < 1e6:
+def _tick(value: float, _position: object = None, powers: bool = False) -> str:
+    if value == 0 or (1e-3 <= abs(value) < 1e6 and not powers):
         text = f"{value + 0.0:,.9g}"
     else:
         digits, power = f"{value:.8e}".split("e")
@@ -32,7 +34,13 @@ def _tick(value: float, _position: object = None) -> str:
     return text.replace("-", "\N{MINUS SIGN}")
 
 
-def _log_ticks(low: float, high: float, most: int = MAX_TICKS) -> list[float]:
+def _set_ticks(axis: Axis, ticks: list[float]) -> None:
+    powers = any(tick and not 1e-3 <= abs(tick) < 1e5 for tick in ticks)
+    axis.set_major_locator(FixedLocator(ticks))
+    axis.set_major_formatter(FuncFormatter(partial(_tick, powers=powers)))
+
+
+def _log_ticks(low: float, high: float, most: int) -> list[float]:
     powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
     for digits in ((1,), (1, 3), (1, 2, 5)):
         ticks = [t for p in powers for d in digits if low <= (t := float(f"{d}e{p}")) <= high]
@@ -50,13 +58,16 @@ def fit_axis(axes: Axes, name: str, key: ArrayLike, extent: ArrayLike, scale: st
     least = sizes[sizes > zero].min(initial=math.inf)
     wide = sizes.max(initial=0) > WIDE * least
     if scale == "linear" or least == math.inf or (scale == "auto" and not wide):
-        axis.set_major_locator(MaxNLocator(5 if name == "y" else 4, steps=[1, 2, 2.5, 5, 10]))
+        whole = name == "x" and len(every) > 0 and bool((every % 1 == 0).all())
+        bins = 5 if name == "y" else 3  # labels side by side need more room
+        axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], integer=whole))
+        axis.set_major_formatter(FuncFormatter(_tick))
     elif keys.min() > zero and (every.min() > 0 or np.median(every) > 0):
         low, high = max(every[every > 0].min(), least / 30), every.max()
         margin = max((high / low) ** 0.06, 1.05)
         set_scale("log")
         low, high = set_limits(low / margin, high * margin)
-        axis.set_major_locator(FixedLocator(_log_ticks(low, high, MAX_TICKS - (name == "x"))))
+        _set_ticks(axis, _log_ticks(low, high, MAX_TICKS if name == "y" else 4))
     else:
         # Linear around zero, and logarithmic on both sides of it.
         near = 10.0 ** math.floor(math.log10(least))
@@ -67,6 +78,5 @@ def fit_axis(axes: Axes, name: str, key: ArrayLike, extent: ArrayLike, scale: st
         set_limits(-reach[0], reach[1])
         steps = near * 10.0 ** np.arange(0, decades + 1, stride)
         ticks = [*-steps[steps <= reach[0]][::-1], 0, *steps[steps <= reach[1]]]
-        axis.set_major_locator(FixedLocator(ticks))
+        _set_ticks(axis, ticks)
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(_tick))

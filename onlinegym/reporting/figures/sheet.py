@@ -10,6 +10,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from onlinegym.reporting.figures.lettering import SIZE, inches_wide, lettered
 from onlinegym.reporting.figures.looks import Look
@@ -73,18 +74,22 @@ def _add_legend(figure: Figure, entries: Legend) -> float:
     return float(legend.get_window_extent().height / figure.dpi) + 0.08
 
 
-def _frame(axes: Axes, panel: Panel, letters: int, first_in_row: bool) -> int:
+def _frame(figure: Figure, axes: Axes, panel: Panel, letters: int, first_in_row: bool) -> int:
     """Returns the number of lines in its title."""
     heading, properties = lettered(panel.title, letters)
     if panel.remark:
         remark, font = lettered(panel.remark, letters)
         heading, families = f"{heading}\n{remark}", properties["fontfamily"] + font["fontfamily"]
         properties["fontfamily"] = list(dict.fromkeys(families))
-    # With their places given, Matplotlib does not measure every tick to place the labels.
     axes.set_title(heading, y=1, pad=4, **properties)
     for set_label, name in ((axes.set_xlabel, panel.x), (axes.set_ylabel, panel.y * first_in_row)):
         label, properties = lettered(name, 40)
         set_label(label, labelpad=2, **properties)
+    # With their places given, Matplotlib does not measure every tick to place the labels.
+    lowered = offset_copy(axes.transAxes, figure, y=-14, units="points")
+    axes.xaxis.set_label_coords(0.5, 0, lowered)
+    if not first_in_row:
+        axes.yaxis.set_label_coords(0, 0.5)
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=SIZE - 1, length=2.5, pad=2)
     return heading.count("\n") + 1
@@ -92,13 +97,13 @@ def _frame(axes: Axes, panel: Panel, letters: int, first_in_row: bool) -> int:
 
 def compose(panels: Sequence[Panel], legend: Legend) -> Sheet:
     """Margins are worked out here, as a layout engine would take longer than the drawing."""
-    columns = 1 if len(panels) == 1 else 2 if len(panels) in (2, 4) else 3
+    columns = {1: 1, 2: 2, 4: 2}.get(len(panels), 3 if len(panels) <= 12 else 4)
     rows = math.ceil(len(panels) / columns)
     figure = Sheet(figsize=(WIDTH, 4), dpi=150, layout="none")
     grid, lines, labels = figure.add_gridspec(rows, columns), 1, 0.0
     for k, panel in enumerate(panels):
         axes = figure.add_subplot(grid[k])
-        lines = max(lines, _frame(axes, panel, 92 // columns, k % columns == 0))
+        lines = max(lines, _frame(figure, axes, panel, 88 // columns, k % columns == 0))
         panel.draw(axes)
         ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))
         labels = max(labels, inches_wide(*lettered(max(ticks, key=len, default="0"), 40)))
@@ -106,7 +111,7 @@ def compose(panels: Sequence[Panel], legend: Legend) -> Sheet:
     if columns == 1:
         left, right = left + 0.6, right + 0.9
     wide = (WIDTH - left - right - gap * (columns - 1)) / columns
-    tall, above, below = (2.7, 1.85, 1.3)[columns - 1], lines * LINE + 0.1, 0.4
+    tall, above, below = (2.7, 1.85, 1.3, 0.85)[columns - 1], lines * LINE + 0.1, 0.4
     footer = _add_legend(figure, legend)
     height = rows * (above + tall + below) + footer
     figure.set_size_inches(WIDTH, height)

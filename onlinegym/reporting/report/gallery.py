@@ -1,13 +1,11 @@
 """The figures of a report: which are drawn, and what their captions say."""
 
-import math
 from collections.abc import Iterator
 
 from onlinegym.experiments import Result
 from onlinegym.reporting.figures.charts import KINDS, MAX_NAMED, Charts, spoken
 from onlinegym.reporting.report.content import Picture
 
-PANELS_A_FIGURE = 12  # what fits a page
 # A panel takes a tenth of a second, so a large experiment gets figures of some adversaries only.
 MAX_PANELS = {"curves": 24, "scaling": 12, "sensitivity": 12}
 MAX_OTHER_PANELS = 6
@@ -26,7 +24,8 @@ CAPTIONS = {
     "bounds": "Each agent whose guarantees bound this measure on every seed, with the mean of the "
     "bound that is least at the end (dotted, with hollow markers). Guarantees are judged seed by "
     "seed, in their table.",
-    "queries": "Final means with 95% intervals, against the oracle queries made in a mean round.",
+    "queries": "Final means with 95% intervals, against the oracle queries made in a mean round. "
+    "Agents that make equally many stand side by side.",
     "time": "Final means with 95% intervals, against the time in play, which leaves out compiling "
     "and measuring. It depends on the machine, and on whether an agent is compiled.",
     "scaling": "Each point is the mean of separate runs, with its 95% interval. Lines are the "
@@ -61,11 +60,8 @@ def pictures(result: Result, measure: str) -> Iterator[tuple[str, Picture]]:
         if kind != "sensitivity" and charts.ranking["ci_low"].isna().any():
             caption += " A single seed has no interval, and an agent that failed is not drawn."
         title = TITLES[kind].format(measure=spoken(measure), Measure=spoken(measure).capitalize())
-        count = math.ceil(len(panels) / PANELS_A_FIGURE)
-        for k in range(count):
-            figure = charts.figure(kind, panels[k * PANELS_A_FIGURE : (k + 1) * PANELS_A_FIGURE])
+        if panels:
+            figure = charts.figure(kind, panels)
             png = figure.encoded("png", dpi=DPI, pil_kwargs={"compress_level": 3})
             pdf = figure.encoded("pdf", metadata={"CreationDate": None})
-            heading = title if count == 1 else f"{title} ({k + 1} of {count})"
-            name = "regret" if kind == "curves" else kind
-            yield f"{name}-{k + 1}" if k else name, Picture(heading, caption, png, pdf)
+            yield "regret" if kind == "curves" else kind, Picture(title, caption, png, pdf)

@@ -45,11 +45,12 @@ PREAMBLE = r"""\documentclass{article}
 # Without this, pdfLaTeX stops at a letter that it lacks, and the other engines drop it.
 FALLBACK = r"""% A letter that the font lacks is shown as its code point. To see it, compile with
 % LuaLaTeX or XeLaTeX and choose a font that has it with \setmainfont.
+\newcommand\codepoint[1]{{[U+#1]}\allowbreak}
 \newcommand\fallback[2]{\ifPDFTeX
-  \ifcsname u8:\detokenize{#2}\endcsname\else\DeclareUnicodeCharacter{#1}{{[U+#1]}}\fi
+  \ifcsname u8:\detokenize{#2}\endcsname\else\DeclareUnicodeCharacter{#1}{\codepoint{#1}}\fi
 \else
   \catcode"#1=\active\begingroup\lccode`\~="#1\relax
-  \lowercase{\endgroup\protected\def~}{\iffontchar\font"#1 \char"#1\relax\else{[U+#1]}\fi}%
+  \lowercase{\endgroup\protected\def~}{\iffontchar\font"#1 \char"#1\relax\else\codepoint{#1}\fi}%
 \fi}
 """
 

@@ -8,6 +8,7 @@ from onlinegym.reporting.report.content import Cell, Document, Grid, Picture, Ta
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 LONG = 60  # rows, from which a table scrolls
+PROSE = 36  # letters, from which a cell may break within a word
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff;
        max-width: 68rem; margin: 2rem auto; padding: 0 1.2rem; overflow-wrap: break-word }
@@ -24,19 +25,22 @@ nav { display: flex; flex-wrap: wrap; gap: .1rem 1.1rem; padding: .6rem 0;
 img { width: 100%; max-width: 56rem }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums;
         border-block: 2px solid }
-th, td { padding: .2rem .65rem; text-align: left; vertical-align: top; max-width: 34rem }
+th, td { padding: .2rem .65rem; text-align: left; vertical-align: top }
 thead th { position: sticky; top: 0; background: #fff; box-shadow: 0 1px; vertical-align: bottom }
-tbody th { background: #eef1f4; font-weight: 600; max-width: none }
+tbody th { background: #eef1f4; font-weight: 600 }
 tbody tr:hover { background: #f6f8fa }
+.prose { min-width: 14rem; overflow-wrap: anywhere }
 .number { text-align: right }
-td.number { white-space: nowrap }
-@media print { nav, .files { display: none } .long { max-height: none } img { break-inside: avoid } }
+td.prose { min-width: 14rem; overflow-wrap: anywhere }
+.number { white-space: nowrap }
+@media print { nav, .files { display: none } .long { max-height: none } }
 """
 
 
 def _cell(tag: str, cell: Cell, numeric: bool) -> str:
     text = f"<b>{escape(cell.text)}</b>" if cell.bold else escape(cell.text)
-    return f'<{tag} class="number">{text}</{tag}>' if numeric else f"<{tag}>{text}</{tag}>"
+    kind = "number" if numeric else "prose" if len(cell.text) > PROSE else None
+    return f'<{tag} class="{kind}">{text}</{tag}>' if kind else f"<{tag}>{text}</{tag}>"
 
 
 def _table(table: Table) -> str:
