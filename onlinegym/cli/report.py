@@ -24,22 +24,8 @@ def report_command(
     from onlinegym.reporting.report import report
 
     result = load(folder)
-    page = report(
-        result,
-        out,
-        baseline=baseline and _as_stored(baseline, list(result.manifest["agents"])),
-        measure=_as_stored(measure, result.measures),
-        title=title,
-    )
+    if measure not in result.measures:
+        measure = measure.lower().replace("-", "_")
+    page = report(result, out, baseline=baseline, measure=measure, title=title)
     print(f"The report is {page}")
-    print(f"Beside it are figures/, tables/ and {page.with_name('main.tex').name} for LaTeX.")
-
-
-def _as_stored(typed: str, names: list[str]) -> str:
-    """On the command line, names ignore case and hyphens."""
-
-    def plain(name: str) -> str:
-        return name.lower().replace("-", "").replace("_", "")
-
-    alike = [name for name in names if plain(name) == plain(typed)]
-    return alike[0] if len(alike) == 1 else typed
+    print("Beside it are figures/, tables/, and main.tex, which includes them.")

@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 
 from onlinegym.arguments import Array
 from onlinegym.experiments import Result
-from onlinegym.experiments.result import BOUND_PREFIX, BOUND_SUFFIXES, PAIR
+from onlinegym.experiments.result import BOUND_PREFIX, ESTIMATE, PAIR
+from onlinegym.experiments.samples import BOUND_SUFFIXES
 from onlinegym.reporting.figures import marks
 from onlinegym.reporting.figures.looks import BOUND, MARKERS, UNNAMED, Look, look
 from onlinegym.reporting.figures.marks import Series
@@ -21,7 +22,6 @@ from onlinegym.reporting.figures.sheet import Legend, Panel, Sheet, compose
 KINDS = ("curves", "bounds", "queries", "time", "scaling", "sensitivity")
 MAX_NAMED = len(MARKERS)
 MAX_COLUMNS = 5  # numbers of queries that each get a place of their own
-ESTIMATE = ("mean", "ci_low", "ci_high")
 RING: Look = {"marker": "o", "markersize": 9, "markerfacecolor": "none", "markeredgewidth": 0.7}
 NEUTRAL: Look = {"color": "0.25", "linestyle": "none"}
 KEYS: dict[str, Legend] = {
@@ -32,6 +32,10 @@ KEYS: dict[str, Legend] = {
 
 def spoken(name: str) -> str:
     return name.replace("_", " ")
+
+
+def series_title(series: str, against: str, varied: str) -> str:
+    return series if varied == against else f"{series}, varying {spoken(varied)}"
 
 
 def _joined(series: Sequence[Series], *fields: str, start: float = 0.0) -> Array:
@@ -61,7 +65,7 @@ class Charts:
         ranking = self.ranking
         places = ranking.groupby("adversary")["mean"].rank(method="min", na_option="bottom")
         merit = places.groupby(ranking["agent"]).agg(["min", "mean"])
-        merit["others"] = merit.index != self.result.manifest.get("baseline")
+        merit["others"] = merit.index != self.result.manifest["baseline"]
         merit["min"] = merit["min"] > 1  # whoever wins somewhere is named first
         best = merit.sort_values(["others", "min", "mean"]).index[:MAX_NAMED]
         return [agent for agent in agents if agent in best]
@@ -69,6 +73,14 @@ class Charts:
     @cached_property
     def ranking(self) -> pd.DataFrame:
         return self.result.ranking(self.measure)
+
+    @cached_property
+    def scaling_points(self) -> pd.DataFrame:
+        return self.result.scaling(self.measure)
+
+    @cached_property
+    def tuning_points(self) -> pd.DataFrame:
+        return self.result.sensitivity()
 
     @cached_property
     def _curves(self) -> dict[str, dict[str, dict[str, Series]]]:
@@ -195,8 +207,8 @@ class Charts:
 
     def scaling(self, adversaries: Sequence[str]) -> Iterator[Panel]:
         """Each series that one of the adversaries is part of."""
-        table, keys = self.result.scaling(self.measure), ["series", "against", "varied"]
-        fits = self.result.exponents(self.measure).set_index([*keys, "agent"])
+        table, keys = self.scaling_points, ["series", "against", "varied"]
+        fits = self.result.exponents(self.measure).set_index([*keys, "agent"]).to_dict("index")
 
         def draw(axes: Axes, series: dict[str, Series], key: tuple[str, ...]) -> None:
             drawn = list(series.values())
@@ -205,32 +217,26 @@ class Charts:
             fit_axis(axes, "x", _joined(drawn, "x"), [], "log")
             marks.points(axes, drawn, joined=False)
             for agent, one in series.items():
-                fit = fits.loc[(*key, agent)]
+                fit = fits[*key, agent]
                 if np.isfinite(fit["exponent"]) and (one.x > 0).any():
                     x = np.geomspace(one.x[one.x > 0].min(), one.x.max(), 20)
                     y = fit["coefficient"] * x ** fit["exponent"]
-                    axes.plot(x, y, **(one.look | {"marker": "none"}))
+                    axes.plot(x, y, markevery=[], **one.look)
 
         for key, rows in table[table["mean"].notna()].groupby(keys, sort=False):
             if rows["adversary"].isin(adversaries).any():
                 series = self._by_agent(rows)
                 drawn = partial(draw, series=series, key=key)
-                yield Panel(key[0], spoken(key[1]), spoken(self.measure), list(series), drawn)
+                labels = series_title(*key), spoken(key[1]), spoken(self.measure)
+                yield Panel(*labels, list(series), drawn)
 
     def sensitivity(self, adversaries: Sequence[str]) -> Iterator[Panel]:
         """A panel for each adversary and parameter, of the measure that tuning minimised."""
-        table = self.result.sensitivity()
-        measure = (self.result.manifest.get("tuning") or {}).get("measure", self.measure)
+        table = self.tuning_points.rename(columns={"value": "x"})
+        measure = (self.result.manifest["tuning"] or {}).get("measure", self.measure)
 
         def draw(axes: Axes, rows: pd.DataFrame) -> None:
-            x = pd.to_numeric(rows["value"], errors="coerce").astype(np.float64)
-            places, words = pd.factorize(rows["value"].map(str))
-            numeric = x.notna().all()
-            rows = rows.assign(x=x if numeric else places).sort_values("x")
-            series = list(self._by_agent(rows).values())
-            self._draw_points(axes, series, "auto" if numeric else "linear", joined=True)
-            if not numeric:
-                axes.set_xticks(range(len(words)), words, parse_math=False, usetex=False)
+            self._draw_points(axes, list(self._by_agent(rows).values()), "auto", joined=True)
             chosen = rows[rows["chosen"] & rows["agent"].isin(self.looks)]
             axes.plot(chosen["x"], chosen["mean"], **NEUTRAL, **RING)
 

@@ -99,7 +99,8 @@ def compose(panels: Sequence[Panel], legend: Legend) -> Sheet:
     """Margins are worked out here, as a layout engine would take longer than the drawing."""
     columns = {1: 1, 2: 2, 4: 2}.get(len(panels), 3 if len(panels) <= 12 else 4)
     rows = math.ceil(len(panels) / columns)
-    figure = Sheet(figsize=(WIDTH, 4), dpi=150, layout="none")
+    figure = Sheet(figsize=(WIDTH, 4), dpi=150)
+    figure.set_layout_engine("none")
     grid, lines, labels = figure.add_gridspec(rows, columns), 1, 0.0
     for k, panel in enumerate(panels):
         axes = figure.add_subplot(grid[k])

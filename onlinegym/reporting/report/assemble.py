@@ -11,7 +11,8 @@ import matplotlib
 from onlinegym.arguments import choice
 from onlinegym.errors import InputError
 from onlinegym.experiments import Result, load
-from onlinegym.reporting.report import findings, latex, setup
+from onlinegym.experiments.names import agent_called
+from onlinegym.reporting.report import details, latex, provenance, standings
 from onlinegym.reporting.report.content import Document, Picture, Table
 from onlinegym.reporting.report.folder import rewriting
 from onlinegym.reporting.report.gallery import pictures
@@ -32,16 +33,17 @@ def _file_name(title: str, taken: Iterable[str]) -> str:
 def _document(
     result: Result, baseline: str | None, measure: str, title: str | None, leading: list[Table]
 ) -> Document:
-    parts: dict[str, Table | Picture] = dict(findings.standings(result, measure, baseline))
+    possible: dict[str, Table | Picture | None] = {**standings.tables(result, measure, baseline)}
     with matplotlib.rc_context({"text.usetex": False, "savefig.bbox": "standard"}):
-        parts.update(pictures(result, measure))
-    parts.update(findings.details(result, measure))
-    parts.update(setup.tables(result))
+        possible.update(pictures(result, measure))
+    possible.update(details.tables(result, measure))
+    possible.update(provenance.tables(result))
+    parts = {name: part for name, part in possible.items() if part is not None}
     first: dict[str, Table | Picture] = {}
     for table in leading:
         first[_file_name(table.title, first | parts)] = table
-    title = title or result.manifest.get("title") or "Comparison of online learners"
-    return Document(title, setup.summary(result), first | parts)
+    title = title or result.manifest["title"] or "Comparison of online learners"
+    return Document(title, provenance.summary(result), first | parts)
 
 
 def _write(document: Document, folder: Path) -> None:
@@ -52,6 +54,8 @@ def _write(document: Document, folder: Path) -> None:
     for name, part in document.parts.items():
         if isinstance(part, Picture):
             files |= {f"figures/{name}.png": part.png, f"figures/{name}.pdf": part.pdf}
+            if part.data is not None:
+                write_csv(part.data, folder / f"figures/{name}.csv")
         else:
             included.append(latex.as_latex(part, name))
             files |= {f"tables/{name}.tex": included[-1], f"tables/{name}.md": as_markdown(part)}
@@ -83,7 +87,7 @@ def report(
     result = result_or_folder if isinstance(result_or_folder, Result) else load(result_or_folder)
     choice("measure", measure, result.measures)
     if baseline is not None:
-        choice("baseline", baseline, result.manifest["agents"])
+        baseline = agent_called(baseline, list(result.manifest["agents"]))
     tables = list(leading) if isinstance(leading, Iterable) else [leading]
     if not all(isinstance(table, Table) for table in tables):
         raise InputError("leading must be a list of onlinegym.reporting.report.Table.")

@@ -2,9 +2,15 @@
 
 import math
 
+import pandas as pd
+
 from onlinegym.measures import Measure
+from onlinegym.measures.measure import ROUNDING
 from onlinegym.reporting.report.content import MISSING
 from onlinegym.reporting.text import short
+
+MARGINS = "± reaches the ends of the 95% interval, of which a single seed has none."
+BRACKETS = "[a, b] is a certified bracket."
 
 
 def estimate(mean: float, lower: float, upper: float) -> str:
@@ -15,14 +21,10 @@ def estimate(mean: float, lower: float, upper: float) -> str:
     return short(mean) if exact else f"[{ends[0]}, {ends[1]}]"
 
 
-def interval(low: float, high: float) -> str:
-    return MISSING if math.isnan(low) or math.isnan(high) else f"{short(low)} to {short(high)}"
-
-
 def with_margin(mean: float, lower: float, upper: float, low: float, high: float) -> str:
     """The estimate, and how far the interval from `low` to `high` reaches beyond it."""
     text, margin = estimate(mean, lower, upper), max(lower - low, high - upper)
-    if not math.isfinite(margin) or margin <= 1e-9 * abs(mean):
+    if not math.isfinite(margin) or margin <= ROUNDING * abs(mean):
         return text
     return f"{text} ± {margin:,.0f}" if 100 <= margin < 1e9 else f"{text} ± {_two_digits(margin)}"
 
@@ -30,3 +32,10 @@ def with_margin(mean: float, lower: float, upper: float, low: float, high: float
 def _two_digits(value: float) -> str:
     rounded = float(f"{value:.2g}")
     return f"{rounded:g}" if 10 <= rounded <= 100 else f"{rounded:#.2g}"
+
+
+def intervals(table: pd.DataFrame) -> list[str]:
+    return [
+        MISSING if math.isnan(low) or math.isnan(high) else f"{short(low)} to {short(high)}"
+        for low, high in zip(table["ci_low"], table["ci_high"], strict=True)
+    ]

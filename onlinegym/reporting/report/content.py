@@ -82,6 +82,7 @@ class Picture:
     caption: str
     png: bytes
     pdf: bytes
+    data: pd.DataFrame | None  # its points, unless a table has them
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,8 @@ CAPTIONS = {
     "scaling": "Each point is the mean of separate runs, with its 95% interval. Lines are the "
     "fitted power laws.",
     "sensitivity": "Means with 95% intervals in the tuning runs, which are not those of the other "
-    "figures. A value that failed has no point.",
+    "figures. Each point is the best trial with that value. A value that failed has no point, and "
+    "an agent that was best as given has no ring.",
 }
 
 
@@ -39,7 +40,7 @@ def _representatives(result: Result, most: int) -> list[str]:
     """All adversaries, or if they are too many, the last of each family first."""
     families: dict[str, list[str]] = {}
     for name, game in result.manifest["adversaries"].items():
-        families.setdefault(game.get("family", name), []).append(name)
+        families.setdefault(game["family"], []).append(name)
     turn = {name: k for names in families.values() for k, name in enumerate(reversed(names))}
     chosen = set(sorted(turn, key=turn.__getitem__)[:most])
     return [name for name in result.manifest["adversaries"] if name in chosen]
@@ -47,6 +48,7 @@ def _representatives(result: Result, most: int) -> list[str]:
 
 def pictures(result: Result, measure: str) -> Iterator[tuple[str, Picture]]:
     charts, everyone = Charts(result, measure), list(result.manifest["adversaries"])
+    numbers = {"scaling": charts.scaling_points, "sensitivity": charts.tuning_points}
     for kind in KINDS:
         most, possible = MAX_PANELS.get(kind, MAX_OTHER_PANELS), charts.panels(kind, everyone)
         panels, caption = possible, CAPTIONS[kind]
@@ -64,4 +66,5 @@ def pictures(result: Result, measure: str) -> Iterator[tuple[str, Picture]]:
             figure = charts.figure(kind, panels)
             png = figure.encoded("png", dpi=DPI, pil_kwargs={"compress_level": 3})
             pdf = figure.encoded("pdf", metadata={"CreationDate": None})
-            yield "regret" if kind == "curves" else kind, Picture(title, caption, png, pdf)
+            picture = Picture(title, caption, png, pdf, numbers.get(kind))
+            yield "regret" if kind == "curves" else kind, picture

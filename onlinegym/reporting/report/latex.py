@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterator
 
@@ -75,6 +76,15 @@ def _cell(cell: Cell, paragraph: bool = False) -> str:
     return style + r"\allowbreak{}".join(escape(piece) for piece in pieces if piece)
 
 
+def _heading(text: str, longest: int, side: str) -> str:
+    """On several lines, rather than make its column wider."""
+    lines = textwrap.wrap(text[:MAX_LETTERS], max(longest, 12), break_long_words=False)
+    stack = r"\\".join(map(escape, lines))
+    return (
+        rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stack}\end{{tabular}}" if lines[1:] else stack
+    )
+
+
 def _floats(grid: Grid, widths: list[int | None]) -> Iterator[list[str]]:
     """The body, cut into pieces that fit a page."""
     lines: list[str] = []
@@ -114,7 +124,10 @@ def as_latex(table: Table, name: str) -> str:
         f"p{{{0.5 * width:g}em}}" if width else "r" if grid.is_numeric(j) else "l"
         for j, width in enumerate(widths)
     )
-    headings = " & ".join(_cell(Cell(heading)) for heading in grid.headings)
+    headings = " & ".join(
+        _heading(heading, longest[j], "r" if grid.is_numeric(j) else "l")
+        for j, heading in enumerate(grid.headings)
+    )
     title, text = escape(grid.title), []
     for k, body in enumerate(_floats(grid, widths)):
         caption = rf"\caption{{{title}. {escape(grid.caption)}}}\label{{tab:{name}}}"

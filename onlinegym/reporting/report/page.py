@@ -65,6 +65,7 @@ def _section(name: str, part: Table | Picture) -> str:
     title = escape(as_text(part.title))
     if isinstance(part, Picture):
         folder, formats = "figures", {"PDF": "pdf", "PNG": "png"}
+        formats |= {} if part.data is None else {"CSV": "csv"}
         body = (
             f'<img alt="{title}" src="data:image/png;base64,{base64.b64encode(part.png).decode()}">'
         )

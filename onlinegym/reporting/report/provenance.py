@@ -1,6 +1,7 @@
 """What was run, from the manifest."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ from onlinegym.adversaries import Feedback
 from onlinegym.described import format_settings
 from onlinegym.experiments import Result
 from onlinegym.measures.guarantees import VIOLATED
+from onlinegym.reporting.figures.charts import spoken
 from onlinegym.reporting.report.content import Table
 
 
@@ -22,8 +24,11 @@ def summary(result: Result) -> list[str]:
     agents = _counted(len(manifest["agents"]), "agent")
     rivals = _counted(len(manifest["adversaries"]), "adversary", "adversaries")
     paragraphs = [f"{agents} against {rivals}, in {_counted(len(runs), 'run')}."]
-    if result.sensitivity().empty:
+    if result.tuning.empty:
         paragraphs[0] += " No agent was tuned, and a ranking of tuned agents may differ."
+    games = manifest["adversaries"].values()
+    if any(len(game["seeds"]) == 1 and not game["deterministic"] for game in games):
+        paragraphs.append("One seed of a random game has no interval, and tells no agents apart.")
     if failed := len(result.failures):
         paragraphs.append(f"{_counted(failed, 'run')} failed.")
     verdicts = result.guarantees
@@ -57,8 +62,14 @@ def _run(manifest: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "created", manifest["created"]
     yield "versions", ", ".join(f"{name} {v}" for name, v in manifest["versions"].items())
     yield "queries a round", str(manifest["queries"] or "as many as each agent declares")
-    if tuning := manifest.get("tuning"):
-        yield "tuning", format_settings({k: v for k, v in tuning.items() if v is not None})
+    if "platform" in manifest:
+        yield "platform", manifest["platform"]
+    if tuning := manifest["tuning"]:
+        effort = f"up to {tuning['trials']} trials for each agent and adversary"
+        yield "tuning", f"{effort}, by {spoken(tuning['measure'])}"
+        yield "tuning seeds", _seeds(tuning["seeds"])
+    for path, digest in manifest.get("files", {}).items():
+        yield f"SHA-256 of {PurePath(path).name}", digest
 
 
 def tables(result: Result) -> Iterator[tuple[str, Table]]:

@@ -1,0 +1,139 @@
+"""The tables of exponents, tuning, guarantees and the other measures."""
+
+import json
+import math
+
+import pandas as pd
+
+from onlinegym.described import format_settings
+from onlinegym.experiments import Result
+from onlinegym.experiments.paired import FAILED
+from onlinegym.experiments.result import PAIR
+from onlinegym.experiments.samples import BOUND_SUFFIXES
+from onlinegym.measures.guarantees import VIOLATED, WORST_FIRST
+from onlinegym.reporting.figures.charts import series_title, spoken
+from onlinegym.reporting.report.cells import BRACKETS, MARGINS, intervals, with_margin
+from onlinegym.reporting.report.content import MISSING, Table
+
+SUFFIXES = ("", *BOUND_SUFFIXES, "_ci_low", "_ci_high")
+
+
+def _exponents(table: pd.DataFrame, measure: str) -> Table | None:
+    if table.empty:
+        return None
+    titles = map(series_title, table["series"], table["against"], table["varied"])
+    columns = {
+        "series": pd.Series(titles, table.index) + ", against the " + table["against"].map(spoken),
+        "agent": table["agent"],
+        "exponent": table["exponent"],
+        "95% interval": intervals(table),
+        "coefficient": table["coefficient"],
+        "R²": table["r_squared"],
+        "points": table["points"],
+    }
+    if table["exponent"].isna().any():
+        columns["why there is no fit"] = table["reason"]
+    return Table(
+        "Fitted exponents",
+        f"Mean {spoken(measure)} as a coefficient times a power of x, fitted to separate runs at "
+        "each x. The interval covers the chance of the seeds, not a poor fit. A fit describes the "
+        "range that was run, and proves no rate.",
+        pd.DataFrame(columns),
+        data=table,
+        grouped=True,
+    )
+
+
+def _tuning(trials: pd.DataFrame) -> Table | None:
+    if trials.empty:
+        return None
+    rows = []
+    for pair, tried in trials.groupby(PAIR, sort=False):
+        chosen = tried[tried["chosen"]]
+        settings = [format_settings(json.loads(text)) or "as given" for text in chosen["settings"]]
+        counts = len(tried), int((tried["failed"] > 0).sum())
+        rows.append((*pair, *counts, ", ".join(settings) or FAILED, chosen["on_edge"].any()))
+    return Table(
+        "Tuning",
+        "The settings that tuning chose. Beyond a choice on the edge of the values tried, a better "
+        "one may lie.",
+        pd.DataFrame(rows, columns=[*PAIR, "trials", "failed", "chosen", "on the edge"]),
+        data=trials,
+        grouped=True,
+    )
+
+
+def _guarantees(verdicts: pd.DataFrame) -> Table | None:
+    if verdicts.empty:
+        return None
+    keys = [*PAIR, "guarantee"]
+    verdicts = verdicts.assign(place=verdicts["status"].map(WORST_FIRST.index))
+    places = verdicts.groupby(keys, sort=False)["place"]
+    verdicts = verdicts.assign(seeds=places.transform("size"), group=places.ngroup())
+    worst = verdicts[verdicts["place"] == places.transform("min")].groupby("group")
+    table = worst[[*keys, "measure", "status", "standing", "reason", "seeds"]].first()
+    table = table.assign(seeds_with_status=worst.size(), largest_ratio=worst["ratio"].max())
+    extent = " on " + table["seeds_with_status"].astype(str) + " of " + table["seeds"].astype(str)
+    frame = table[keys].copy()
+    frame["verdict"] = table["status"] + extent.where(worst.size() < table["seeds"], "")
+    frame["regret/bound"] = table["largest_ratio"]
+    frame["remark"] = table["reason"].where(table["reason"] != "", table["standing"])
+    violated = (table["status"] == VIOLATED).to_numpy().nonzero()[0]
+    return Table(
+        "Guarantees",
+        "The worst verdict of any seed, with the largest ratio on those seeds. The remark says how "
+        "far the bound is proved, or why it was not checked or does not apply.",
+        frame,
+        data=table,
+        bold={(row, column) for row in violated for column in range(1, frame.shape[1])},
+        grouped=True,
+    )
+
+
+def _estimates(summary: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    columns = {}
+    for name in names:
+        numbers = summary[[name + suffix for suffix in SUFFIXES]].to_numpy(float)
+        texts = [MISSING if math.isnan(row[0]) else with_margin(*row) for row in numbers]
+        columns[spoken(name)] = pd.Series(texts, summary.index).mask(summary["failed"] > 0, FAILED)
+    return pd.DataFrame(columns)
+
+
+def _measures(summary: pd.DataFrame, names: list[str]) -> Table:
+    return Table(
+        "All measures of the agents",
+        f"Means over seeds. {MARGINS} {BRACKETS}",
+        pd.concat([summary[[*PAIR, "parameters"]], _estimates(summary, names)], axis=1),
+        data=summary,
+        grouped=True,
+    )
+
+
+def _losses(summary: pd.DataFrame, names: list[str]) -> Table | None:
+    """A row for each adversary, or for each agent where they met different losses."""
+    if not names:
+        return None
+    finished = summary[summary["failed"] == 0]
+    reacts = finished.groupby("adversary")[names].transform("nunique").max(axis=1) > 1
+    rows = finished[reacts | ~finished["adversary"].duplicated()]
+    against = (" against " + rows["agent"]).where(reacts, "")
+    labels = pd.DataFrame({"adversary": rows["adversary"] + against})
+    return Table(
+        "How much the losses change",
+        f"Means over seeds. {MARGINS} {BRACKETS} Path lengths follow the minimiser nearest the "
+        "previous one.",
+        pd.concat([labels, _estimates(rows, names)], axis=1),
+        data=labels.join(rows[[name + suffix for name in names for suffix in SUFFIXES]]),
+    )
+
+
+def tables(result: Result, measure: str) -> dict[str, Table | None]:
+    summary, of_losses = result.summary(), result.manifest["measures_of_losses"]
+    known = [name for name in result.measures if summary[name].notna().any()]
+    return {
+        "exponents": _exponents(result.exponents(measure), measure),
+        "tuning": _tuning(result.tuning),
+        "guarantees": _guarantees(result.guarantees),
+        "measures": _measures(summary, [name for name in known if name not in of_losses]),
+        "losses": _losses(summary, [name for name in known if name in of_losses]),
+    }

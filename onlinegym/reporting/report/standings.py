@@ -1,0 +1,132 @@
+"""The tables of which agent is better."""
+
+import math
+
+import pandas as pd
+
+from onlinegym.experiments import Result
+from onlinegym.experiments.paired import FAILED, UNDECIDED
+from onlinegym.experiments.result import PAIR
+from onlinegym.reporting.figures.charts import spoken
+from onlinegym.reporting.report.cells import BRACKETS, MARGINS, estimate, intervals, with_margin
+from onlinegym.reporting.report.content import MISSING, Table
+
+FITS_ACROSS, MAX_ACROSS = 6, 12  # columns of estimates on a page
+NUMBERS = ["mean", "lower", "upper", "ci_low", "ci_high"]
+PARAMETERS = (
+    "Parameters are the agent's defaults, theoretical (from its theorem), tuned (on other runs "
+    "than these) or given by hand."
+)
+
+
+def _kinds(ranking: pd.DataFrame) -> pd.Series:
+    """Of each agent's parameters, which may differ from one adversary to the next."""
+    return ranking.groupby("agent")["parameters"].agg(lambda kinds: " or ".join(kinds.unique()))
+
+
+def _overview(ranking: pd.DataFrame, agents: list[str], measure: str) -> Table | None:
+    """Agents against adversaries, with the agents across if that fits the page better."""
+    adversaries, kinds = list(ranking["adversary"].unique()), _kinds(ranking)
+    if len(adversaries) < 2 or min(len(adversaries), len(agents)) > MAX_ACROSS:
+        return None
+    marked = ranking.assign(text=[with_margin(*row) for row in ranking[NUMBERS].to_numpy(float)])
+    marked.loc[marked["failed"], "text"] = FAILED
+    text, best = (
+        marked.pivot(index="agent", columns="adversary", values=column).loc[agents, adversaries]
+        for column in ("text", "tied_with_best")
+    )
+    if len(adversaries) <= max(FITS_ACROSS, len(agents)):
+        labels = pd.DataFrame({"agent": agents, "parameters": kinds[agents].to_numpy()}, agents)
+    else:
+        labels = pd.DataFrame({"adversary": adversaries}, adversaries)
+        text, best = text.T.set_axis([f"{a} ({kinds[a]})" for a in agents], axis=1), best.T
+    rows, columns = best.to_numpy(bool).nonzero()
+    return Table(
+        "Overview",
+        f"Mean {spoken(measure)}. Bold marks the least, and those not shown to be worse. "
+        f"{MARGINS} {BRACKETS} {PARAMETERS}",
+        pd.concat([labels, text], axis=1),
+        data=ranking[[*PAIR, "parameters", *NUMBERS, "tied_with_best", "failed"]],
+        bold=set(zip(rows, columns + labels.shape[1], strict=True)),
+    )
+
+
+def _ranking(ranking: pd.DataFrame, undecided: pd.Series, measure: str) -> Table:
+    shared = ranking.duplicated(["adversary", "rank"], keep=False)
+    tie = undecided.map({True: " (undecided)", False: " (tie)"}).where(shared, "")
+    means = map(estimate, ranking["mean"], ranking["lower"], ranking["upper"])
+    columns = {
+        "adversary": ranking["adversary"],
+        "rank": (ranking["rank"].astype(str) + tie).mask(ranking["rank"].isna(), MISSING),
+        "agent": ranking["agent"],
+        "mean": pd.Series(means, ranking.index).mask(ranking["failed"], FAILED),
+        "95% interval": intervals(ranking),
+        "seeds": ranking["seeds"],
+        "queries": [MISSING if math.isnan(q) else f"{round(q, 2):g}" for q in ranking["queries"]],
+        "time (ms)": 1000 * ranking["seconds"],
+        "parameters": ranking["parameters"],
+    }
+    if (ranking["settings"] != "").any():
+        columns["settings"] = ranking["settings"]
+    best = ranking["tied_with_best"].to_numpy(bool).nonzero()[0]
+    return Table(
+        "Ranking",
+        f"Mean {spoken(measure)}, from least to most. A rank is one more than the number of agents "
+        "shown to be better on the same seeds, and bold marks those tied with the best. "
+        f"{BRACKETS} A single seed has no interval. Queries are for a round, and time is for a "
+        f"run. {PARAMETERS}",
+        pd.DataFrame(columns),
+        data=ranking,
+        bold={(row, column) for row in best for column in (2, 3)},
+        grouped=True,
+    )
+
+
+def _failures(result: Result) -> Table | None:
+    if result.failures.empty:
+        return None
+    played = result.runs.groupby(PAIR).size()
+    rows = [
+        (*pair, f"{len(runs)} of {played[pair]}", str(runs["seed"].iloc[0]), runs["error"].iloc[0])
+        for pair, runs in result.failures.groupby(PAIR, sort=False)
+    ]
+    return Table(
+        "Failures",
+        "An agent that failed on any seed has no mean, as the surviving seeds would flatter it.",
+        pd.DataFrame(rows, columns=[*PAIR, "failed seeds", "first", "its error"]),
+        data=result.failures,
+        grouped=True,
+    )
+
+
+def _differences(table: pd.DataFrame, ranking: pd.DataFrame, measure: str) -> Table | None:
+    if table.empty:
+        return None
+    table = table.merge(ranking[[*PAIR, "parameters", "failed"]], how="left", on=PAIR)
+    failed, baseline = table.pop("failed"), table["baseline"].iloc[0]
+    table.loc[table["difference"].isna() & (table["verdict"] != FAILED), "verdict"] = "unknown"
+    table.loc[(table["verdict"] == FAILED) & ~failed, "verdict"] = "baseline failed"
+    frame = table[[*PAIR, "parameters", "difference", "ratio", "seeds", "verdict"]].copy()
+    frame.insert(4, "95% interval", intervals(table))
+    return Table(
+        "Differences from the baseline",
+        f"Each agent's {spoken(measure)} less that of {baseline} ({_kinds(ranking)[baseline]} "
+        "parameters), paired seed by seed, and the ratio of their means. It is a tie if the "
+        "interval holds zero. Intervals are not widened for the number of comparisons.",
+        frame,
+        data=table,
+        grouped=True,
+    )
+
+
+def tables(result: Result, measure: str, baseline: str | None) -> dict[str, Table | None]:
+    ranking, differences = result.ranking(measure), result.differences(baseline, measure)
+    failed = pd.MultiIndex.from_frame(result.failures[PAIR])
+    ranking["failed"] = pd.MultiIndex.from_frame(ranking[PAIR]).isin(failed)
+    undecided = differences.loc[differences["verdict"] == UNDECIDED, "adversary"]
+    return {
+        "overview": _overview(ranking, list(result.manifest["agents"]), measure),
+        "ranking": _ranking(ranking, ranking["adversary"].isin(undecided), measure),
+        "failures": _failures(result),
+        "differences": _differences(differences, ranking, measure),
+    }
