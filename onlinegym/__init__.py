@@ -21,7 +21,7 @@ from onlinegym.errors import (
 if TYPE_CHECKING:
     from onlinegym import adversaries, losses, measures
     from onlinegym.adversaries import Adversary, Block, Feedback, ObliviousAdversary, Replay
-    from onlinegym.api import compare
+    from onlinegym.api import compare, run_experiment
     from onlinegym.checks import check_adversary, check_agent
     from onlinegym.compiler import Compilable, kernel
     from onlinegym.domains import Ball, Box, Domain, L1Ball, Simplex
@@ -38,7 +38,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "adversaries": ("Adversary", "Block", "Feedback", "ObliviousAdversary", "Replay"),
     "agents": (),
-    "api": ("compare",),
+    "api": ("compare", "run_experiment"),
     "checks": ("check_adversary", "check_agent"),
     "compiler": ("Compilable", "kernel"),
     "domains": ("Ball", "Box", "Domain", "L1Ball", "Simplex"),
@@ -94,6 +94,7 @@ __all__ = [
     "register_adversary",
     "register_agent",
     "run",
+    "run_experiment",
 ]
 
 

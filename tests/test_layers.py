@@ -4,7 +4,7 @@ from helpers import ROOT, python
 
 LAYERS = [
     "errors", "arguments", "seeding", "described", "registry", "compiler", "domains", "losses",
-    "data", "adversaries", "game", "measures", "agents", "envs", "experiments", "reporting", "api",
+    "data", "adversaries", "specs", "plugins", "game", "measures", "agents", "envs", "experiments", "reporting", "api",
     "checks", "reproduction", "suite", "search", "cli", "__main__",
 ]  # fmt: skip
 

@@ -11,6 +11,7 @@ from onlinegym.cli.check import check_command
 from onlinegym.cli.compare import compare_command
 from onlinegym.cli.report import report_command
 from onlinegym.cli.reproduce import reproduce_command
+from onlinegym.cli.run import run_command
 from onlinegym.cli.suite import suite_command
 from onlinegym.cli.worst_case import worst_case_command
 from onlinegym.errors import OnlineGymError
@@ -25,6 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("compare")(compare_command)
+app.command("run")(run_command)
 app.command("report")(report_command)
 app.command("suite")(suite_command)
 app.command("worst-case")(worst_case_command)

@@ -13,6 +13,7 @@ from onlinegym.described import given_settings, rebuilt, takes
 from onlinegym.errors import InputError
 from onlinegym.experiments.names import agent_called
 from onlinegym.game import Agent
+from onlinegym.measures.catalogue import define
 
 Settings = dict[str, Any]
 Grid = dict[str, list[Any]]
@@ -46,6 +47,7 @@ class Tuning:
         if self.trials is not None:
             count("trials", self.trials, least=2, most=MAX_TRIALS)
         count("the tuning seeds", self.seeds, most=MAX_TRIALS)
+        define(self.measure)
         number("fraction", self.fraction, 0.01, 0.99)
 
     @property

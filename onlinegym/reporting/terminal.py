@@ -163,7 +163,8 @@ def report(result: Result) -> Iterator[RenderableType]:
     yield from _exponent_tables(result.exponents())
     yield Text(
         f"{_fairness(result)} Agents that paired 95% intervals do not tell apart share a rank (=). "
-        "Path lengths follow the minimiser nearest the previous one. [a, b] is a certified bracket.",
+        "Path lengths follow the minimiser nearest the previous one. "
+        "[a, b] is a certified bracket.",
         style="dim",
     )
 

@@ -59,6 +59,7 @@ def carry_out(
     workers: int | None,
     scheduler: str | None,
     progress: bool,
+    predictions: bool,
     **record: Any,
 ) -> Result:
     """`record` goes into the manifest."""
@@ -104,6 +105,7 @@ def compare(
     tune: bool | Tuning = False,
     baseline: str | None = None,
     scheduler: str | None = None,
+    predictions: bool = False,
 ) -> Result:
     """Play every agent against every adversary on the same seeds.
 
@@ -125,4 +127,4 @@ def compare(
     A run that crashes or breaks a rule is listed in `result.failures`, with a warning.
     """
     plan = make_plan(adversary, agents, seeds, measures, queries, tune, baseline)
-    return carry_out(plan, out, workers, scheduler, progress)
+    return carry_out(plan, out, workers, scheduler, progress, predictions)

@@ -1,0 +1,61 @@
+"""Turns `Name:setting=value,setting=value` into an object."""
+
+import ast
+import re
+from typing import Any
+
+from onlinegym.described import build
+from onlinegym.errors import InputError, unknown
+
+DEFAULT_DIM = 10
+WORDS = {"true": True, "false": False, "none": None}
+
+
+def _value(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return WORDS.get(text.lower(), text)
+
+
+def parse(spec: str) -> tuple[str, dict[str, Any]]:
+    name, _, rest = spec.partition(":")
+    settings = {}
+    # A comma starts the next setting only if a name and "=" follow, so lists need no quoting.
+    for pair in re.split(r"[,:]\s*(?=[\w-]+\s*=)", rest) if rest.strip() else ():
+        key, equals, text = pair.partition("=")
+        key = key.strip().replace("-", "_")
+        if not equals or key in settings:
+            raise InputError(f"Cannot read {spec!r}. Write it as Name:setting=value,setting=value.")
+        if re.fullmatch(r"\s*-?\d+,\d+\s*", text):
+            raise InputError(f"In {spec!r}, write {key} with a decimal point and no commas.")
+        settings[key] = _value(text.strip())
+    return name.strip(), settings
+
+
+def make_adversary(cls: type, settings: dict[str, Any]) -> Any:
+    """Its domain may be given as text."""
+    from onlinegym.adversaries import Replay
+
+    settings = dict(settings)
+    if isinstance(domain := settings.get("domain"), str):
+        dim = settings.pop("dim", None)
+        if dim is None and issubclass(cls, Replay):  # the data decides
+            dim = build(cls, settings | {"domain": None}).domain.dim
+        settings["domain"] = make_domain(domain, dim)
+    return build(cls, settings)
+
+
+def make_domain(spec: str, dim: int | None) -> Any:
+    from onlinegym.domains import Ball, Box, L1Ball, Simplex
+
+    kinds = {cls.__name__.lower(): cls for cls in (Box, Ball, Simplex, L1Ball)}
+    name, settings = parse(spec)
+    cls = kinds.get(name.lower().replace("-", "").replace("_", ""))
+    if cls is None:
+        raise unknown("domain", name, kinds)
+    defaults = {"low": -1.0, "high": 1.0} if cls is Box else {}
+    vectors = [len(value) for value in settings.values() if isinstance(value, list | tuple)]
+    return build(
+        cls, {"dim": next(iter(vectors), DEFAULT_DIM) if dim is None else dim} | defaults | settings
+    )
