@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import pandas as pd
 
 import onlinegym as og
 
@@ -117,3 +118,12 @@ class PythonDomain(og.Domain):
 
 def as_custom(losses):
     return [og.losses.Custom(loss.value, loss.grad) for loss in losses]
+
+
+def assert_same_numbers(result, other):
+    for name in ("runs", "curves", "guarantees", "tuning"):
+        tables = (
+            getattr(r, name).drop(columns=["seconds", "settings"], errors="ignore")
+            for r in (result, other)
+        )
+        pd.testing.assert_frame_equal(*tables, check_exact=True, check_dtype=False)

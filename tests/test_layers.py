@@ -3,9 +3,9 @@ import ast
 from helpers import ROOT, python
 
 LAYERS = [
-    "errors", "arguments", "seeding", "described", "registry", "compiler", "domains", "losses",
-    "data", "adversaries", "specs", "plugins", "game", "measures", "agents", "envs", "experiments", "reporting", "api",
-    "checks", "reproduction", "suite", "search", "cli", "__main__",
+    "errors", "arguments", "seeding", "described", "registry", "plugins", "compiler", "domains",
+    "losses", "data", "adversaries", "specs", "game", "measures", "agents", "envs", "experiments",
+    "reporting", "api", "checks", "reproduction", "suite", "search", "cli", "__main__",
 ]  # fmt: skip
 
 

@@ -48,9 +48,7 @@ def _check_size(
                 count("its size", size_of(listing.grid), most=MAX_TRIALS)
         agents += 1 if _is_tuned(listing, tuning) else size_of(listing.grid)
     adversaries = sum(size_of(listing.grid) for listing in rivals)
-    with at(
-        f"adversaries x agents x seeds, with their grids, is {adversaries:,} x {agents:,} x {seeds:,}"
-    ):
+    with at(f"adversaries x agents x seeds, with grids ({adversaries:,} x {agents:,} x {seeds:,})"):
         count("the number of runs", adversaries * agents * seeds, most=MAX_RUNS)
 
 

@@ -84,9 +84,7 @@ def present(result: Any, as_json: bool, has_report: bool = False) -> None:
         )
         print(f"  {_tensorboard_command(folder / 'tensorboard' / 'mean')}")
         if has_report:
-            print(
-                f"The report, with its figures and tables beside it:\n  {folder / 'report'}/index.html"
-            )
+            print(f"The report:\n  {folder / 'report'}/index.html")
         else:
             print("For a page, figures and tables:")
             print(f"  {shlex.join(['onlinegym', 'report', str(folder)])}")

@@ -57,15 +57,15 @@ def differences(samples: Samples, measure: str, baseline: str) -> Iterator[dict[
             yield {"agent": agent, "baseline": baseline, "ratio": ratio} | row
 
 
-def ranks(samples: Samples, measure: str) -> Iterator[dict[str, Any]]:
-    """An agent's rank is one more than the number of agents that are shown to beat it."""
+def ranks(samples: Samples, measure: str) -> list[dict[str, Any]]:
+    """Going down by mean, an agent shares the rank above it unless one who holds that beats it."""
     bracket = samples.bracket(measure)
     means = bracket[0].mean(axis=0)
-    best = np.argsort(means, kind="stable")[0]
-    for k in range(len(means)):
+    order = np.argsort(means, kind="stable")[: np.sum(~np.isnan(means))]
+    rows: list[dict[str, Any]] = [{"rank": None, "tied_with_best": False} for _ in means]
+    leader = 0
+    for place, k in enumerate(order):
         beaten_by = _against(samples, bracket, measure, k).verdict == BETTER
-        known = not np.isnan(means[k])
-        yield {
-            "rank": 1 + int(beaten_by.sum()) if known else None,
-            "tied_with_best": bool(known and not beaten_by[best]),
-        }
+        leader = place if beaten_by[order[leader:place]].any() else leader
+        rows[k] = {"rank": leader + 1, "tied_with_best": not beaten_by[order[0]]}
+    return rows
