@@ -45,7 +45,7 @@ class ClusterWorkers:
                 origin, contest, agents, seed = self._shipper.pack(task)
                 parts = origin, self._placed(contest), self._placed(agents), seed
                 places[self._client.submit(play_shipped, *parts, pure=False)] = place
-        for future in as_completed(list(places)):
+        for future in as_completed(list(places), loop=self._client.loop):
             place = places.pop(future)
             try:
                 outcomes = future.result()
