@@ -1,4 +1,4 @@
-"""Forecast Seattle's daily high from the day's other readings, learning as the days go by."""
+"""Three uses of the example files: regression, classification and a forecast from lags."""
 
 from pathlib import Path
 
@@ -6,10 +6,18 @@ import onlinegym as og
 from onlinegym.adversaries import Table
 from onlinegym.agents import OGD, AdaGrad
 
-file = Path(__file__).parent / "data" / "seattle-weather.csv"
-weather = Table(file, target="temp_max", features=["temp_min", "wind", "precipitation"])
+folder = Path(__file__).parent / "data"
+readings = ["temp_min", "wind", "precipitation"]
 
+highs = Table(folder / "seattle-weather.csv", target="temp_max", features=readings)
 for agent in (OGD(), AdaGrad()):
-    run = og.run(weather, agent)
+    run = og.run(highs, agent)
     error = (2 * run.losses.mean()) ** 0.5
     print(f"{agent}: RMS error {error:.2f} C, static regret {run.measure('static_regret'):.1f}")
+
+sun = Table(folder / "seattle-weather.csv", target="weather", features=readings, positive="sun")
+days = og.run(sun, OGD()).predictions()
+print(f"Sun or not: right on {(days['prediction'] == days['actual']).mean():.0%} of the days")
+
+run = og.run(Table(folder / "co2.csv"), OGD())  # just dates and one series, so it is forecast
+print(*run.notes, run.predictions().tail(3), sep="\n")

@@ -18,8 +18,11 @@ from onlinegym.losses import Constants
 if TYPE_CHECKING:
     import pandas as pd
 
-RADIUS = 3.0  # standardised coefficients are rarely above 1 unless features are collinear
-LOGIT_RADIUS = 6.0  # one standard deviation can then move a probability from 0.5 to 0.998
+RADII = {
+    "regression": 3.0,  # standardised coefficients are rarely above 1 unless features are collinear
+    "classification": 6.0,  # one standard deviation can move a probability from 0.5 to 0.998
+    "forecast": 1.5,  # the centre repeats the last value, which is seldom far from the best
+}
 MIXING = ("experts", "portfolio")
 
 
@@ -31,8 +34,8 @@ def _in_brief(value: Any) -> Any:
     """Data in memory is remembered by its shape: its rounds are kept, and it may be large."""
     if value is None or isinstance(value, os.PathLike) or _is_name(value):
         return value
-    shape = getattr(value, "shape", None) or (len(value),)
-    return f"{type(value).__name__}[{' x '.join(map(str, shape))}]"
+    shape = getattr(value, "shape", ())
+    return type(value).__name__ + (f"[{' x '.join(map(str, shape))}]" if shape else "")
 
 
 class Table(Replay):
@@ -52,11 +55,11 @@ class Table(Replay):
         task: "regression", "classification", "forecast", "experts" or "portfolio". Default:
             classification if the target is text, forecast if the table has nothing else but
             dates, and otherwise regression.
-        lags: How many past values a forecast uses (default: 24).
+        lags: How many past values a forecast uses (default: 12).
         positive: The class to tell from the rest.
         values: What a portfolio's columns hold: "prices", "returns", "percent", "ratios" or
             "log-returns". For experts with no target, "losses".
-        radius: Of the default ball (default: 3, or 6 for classification).
+        radius: Of the default ball (default: 3; for classification 6; for a forecast 1.5).
         scale: Standardise the features and the target by what has been seen so far. If False, use
             the raw columns, which needs a domain that suits them.
         categories: Use text columns too, with this many indicators each. Without it they are used
@@ -127,8 +130,7 @@ class Table(Replay):
         task, game = make_game(table, request, libsvm=kind == "libsvm")
         if domain is None:
             dim = game.losses.directions().shape[1]
-            usual = LOGIT_RADIUS if task == "classification" else RADIUS
-            domain = Simplex(dim) if task in MIXING else Ball(dim, radius or usual)
+            domain = Simplex(dim) if task in MIXING else Ball(dim, radius or RADII[task])
         super().__init__(game.losses, domain, horizon, Constants())
         self.readout, self.notes = game.readout, [game.summary, *table.notes]
 

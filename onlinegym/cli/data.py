@@ -17,13 +17,13 @@ Features = Annotated[
 Task = Annotated[
     str | None, Option(help="regression, classification, forecast, experts or portfolio.")
 ]
-Lags = Annotated[int | None, Option(help="The past values that a forecast uses. Default: 24.")]
+Lags = Annotated[int | None, Option(help="The past values that a forecast uses. Default: 12.")]
 Positive = Annotated[str | None, Option(help="The class to tell from the rest.")]
 Values = Annotated[
     str | None,
     Option(help="A portfolio's prices, returns, percent, ratios or log-returns; experts' losses."),
 ]
-Radius = Annotated[float | None, Option(help="Of the data's ball. Default: 3, or 6 for classes.")]
+Radius = Annotated[float | None, Option(help="Of the data's ball. Default: by the task.")]
 Scale = Annotated[
     bool | None, Option("--scale/--no-scale", help="Standardise by the rows so far, as by default.")
 ]

@@ -95,6 +95,11 @@ class Columns:
         values = text.first_values(self._cells[index], 1)
         return pc.cast(values, pa.string())[0].as_py() if len(values) else ""
 
+    def starts_with_number(self, index: int) -> bool:
+        if not text.is_text(self._cells[index]):
+            return bool(pa.types.is_floating(self._cells[index].type))
+        return bool(text.is_number(pa.array([self.first_value(index)])).true_count)
+
     def kind(self, index: int) -> Kind:
         """That of the first value, so that later rows can be errors but cannot change it."""
         if index not in self._kinds:
@@ -107,7 +112,7 @@ class Columns:
             return "empty"
         if pa.types.is_timestamp(cells.type) or self.date_formats(index):
             return "date"
-        if not text.is_text(cells) or text.is_number(pa.array([first])).true_count:
+        if self.starts_with_number(index):
             return "number"
         # Numbers with units, or below a slip in the first row, are errors and not text.
         quantities = pc.match_substring_regex(text.first_values(cells, SAMPLE), text.QUANTITY)
@@ -117,8 +122,7 @@ class Columns:
         """Those that fit the first value."""
         first = self.first_value(index)
         if dates.DIGITS.fullmatch(first):
-            named = self.has_time_name(index) and text.key(self.header[index]) != "id"
-            return ["%Y%m%d"] if named else []
+            return ["%Y%m%d"] if self.has_time_name(index) else []
         return dates.formats_of(first) if text.is_text(self._cells[index]) else []
 
     def dates(self, index: int, form: str | None) -> tuple[list[dates.Dates], NDArray[np.intp]]:
@@ -135,7 +139,7 @@ class Columns:
 
         Case is ignored, and so is the way that a number is written.
         """
-        if self.kind(index) == "number":
+        if self.starts_with_number(index):
             self.numbers([index])
         encoded = self.text(index).combine_chunks().dictionary_encode()
         spellings = encoded.dictionary
@@ -155,7 +159,7 @@ class Columns:
                     wrong,
                     index,
                     "which is not a number like the others. "
-                    "Correct it, or leave the column out by listing the features.",
+                    "Correct it, or leave a feature out by listing the others.",
                 )
             self._cells[index] = pa.chunked_array([numbers])  # the text is let go
         pa.default_memory_pool().release_unused()

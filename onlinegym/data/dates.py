@@ -27,10 +27,11 @@ DAYS = [
 ]
 TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
 MONTHS = ["%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%Y-%b", "%m/%Y", "%Y/%m"]
+DATE_NAMES = ("date", "datetime", "timestamp")
 TIME_NAME = re.compile(
-    r"(.* )?(date|datetime|timestamp|datum|fecha)( .*)?"
-    r"|time|day|week|month|quarter|year|period|round|step|index|id|t|ds"
+    r"(.* )?(date|datetime|timestamp|datum|fecha)( .*)?|time|day|week|month|quarter|year|period|ds"
 )
+COUNTER_NAMES = ("id", "index", "round", "row", "step", "t")
 
 
 @functools.lru_cache(maxsize=1024)

@@ -51,19 +51,32 @@ def _read_cells(path: Path, skipped: int, delimiter: str, width: int) -> list[pa
     return [pa.chunked_array(column, pa.string()) for column in chunks]
 
 
-def _refuse_open_quote(table: Columns, delimiter: str) -> None:
-    """A quote that is never closed takes the rows below it into its cell, with no error."""
-    width = len(table.header)
-    swallowed = rf"[\r\n]([^\r\n{delimiter}]*[{delimiter}]){{{min(width - 1, 1000)}}}"
-    numeric = rf"[\r\n{delimiter}][-+]?\d[\d.,]*[\r\n{delimiter}]"
-    for index in range(width):
-        rows = pc.indices_nonzero(pc.match_substring_regex(table.text(index), r"[\r\n]"))
-        broken = table.text(index).take(rows)
-        like_rows = pc.and_(*(pc.match_substring_regex(broken, p) for p in (swallowed, numeric)))
-        if (at := pc.index(like_rows, True).as_py()) >= 0:
+def _has_line_breaks(cells: pa.ChunkedArray) -> bool:
+    characters = (chunk.buffers()[2] for chunk in cells.chunks)
+    return any(b"\n" in raw or b"\r" in raw for raw in map(bytes, filter(None, characters)))
+
+
+def _ends_open(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 4096, 0))
+        return not file.read().rstrip(b" \r\n" + DELIMITERS.encode()).endswith(b'"')
+
+
+def _check_quotes(table: Columns, path: Path) -> None:
+    """A stray quote takes the rows below it into its cell, and the parser sees no fault."""
+    for index in range(len(table.header)):
+        if not _has_line_breaks(cells := table.text(index)):
+            continue
+        rows = pc.indices_nonzero(pc.match_substring_regex(cells, r"[\r\n]")).to_pylist()
+        if rows[-1:] == [len(table) - 1] and index == len(table.header) - 1 and _ends_open(path):
             raise InputError(
-                f"In {table.name}, row {rows[at].as_py() + 1} of column {table.title(index)!r} "
-                "opens a quote that takes in the rows below. Close it."
+                f"In {table.name}, row {len(table)} of column {table.title(index)!r} opens a "
+                "quote that takes in the rows below. Close it."
+            )
+        if rows:
+            table.notes.append(
+                f"Quoted cells of {table.title(index)} that span several lines, from row "
+                f"{rows[0] + 1:,}: {len(rows):,}."
             )
 
 
@@ -82,5 +95,5 @@ def read_delimited(path: Path, landmark: str | None) -> Columns:
         raise InputError(f"Cannot read {path.name}: {error}") from None
     table = Columns(path.name, rows[at], cells, delimiter)
     table.drop_margins(rows[:at])
-    _refuse_open_quote(table, delimiter)
+    _check_quotes(table, path)
     return table

@@ -35,6 +35,10 @@ def _check_size(path: Path) -> None:
                     )
 
 
+def _rows(book: CalamineWorkbook, sheet: str, most: int | None = None) -> list[list[Any]]:
+    return book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(nrows=most)
+
+
 def _head(rows: list[list[Any]]) -> list[list[str]]:
     return [list(map(cell_text, row)) for row in rows[:HEADER_WITHIN]]
 
@@ -54,7 +58,7 @@ def _chosen(
     shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible] or names
     if len(shown) == 1:
         return shown[0]
-    heads = (_head(book.get_sheet_by_name(s).to_python(nrows=HEADER_WITHIN)) for s in shown)
+    heads = (_head(_rows(book, s, HEADER_WITHIN)) for s in shown)
     fitting = [s for s, head in zip(shown, heads, strict=True) if candidates(head, landmark)]
     if len(fitting) != 1:
         raise InputError(
@@ -70,7 +74,7 @@ def read_excel(path: Path, landmark: str | None, sheet: str | int | None) -> Col
         _check_size(path)
         with CalamineWorkbook.from_path(path) as book:
             title, several = _chosen(book, path.name, sheet, landmark), len(book.sheet_names) > 1
-            rows = book.get_sheet_by_name(title).to_python()
+            rows = _rows(book, title)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path.name} as an Excel workbook: {error}.") from None
     name, head = f"{path.name} (sheet {title})" if several else path.name, _head(rows)

@@ -58,7 +58,7 @@ def _as_frame(data: Any, name: str) -> pd.DataFrame:
 
 
 def read_frame(data: Any, name: str, target: Any = None) -> Columns:
-    """An index counts only if it holds dates. `target` is one more column, given apart."""
+    """An index counts only if it holds dates or text. `target` is one more column, given apart."""
     try:
         frame = _as_frame(data, name)
         extra = None if target is None else _as_frame(target, "The target")
@@ -67,9 +67,9 @@ def read_frame(data: Any, name: str, target: Any = None) -> Columns:
     columns = [(str(title).strip(), values) for title, values in frame.items()]
     for level in range(frame.index.nlevels):
         index = frame.index.get_level_values(level)
-        dated = index.inferred_type in (*DATES, "period") or index.inferred_type == "string"
-        if dated and index.name not in frame.columns:
-            columns.insert(0, (str(index.name or ""), index.to_series()))
+        dated = index.inferred_type in (*DATES, "period")
+        if (dated or index.inferred_type == "string") and index.name not in frame.columns:
+            columns.insert(0, (str(index.name or "index" * dated), index.to_series()))
     if extra is not None:
         if extra.shape != (len(frame), 1):
             raise InputError(f"The target has shape {extra.shape}, not ({len(frame)},).")

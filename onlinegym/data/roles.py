@@ -1,8 +1,11 @@
 """Decides the task and each column's part in it, from the header and the first values."""
 
+import re
 from typing import NamedTuple
 
+from onlinegym.data.cells import key
 from onlinegym.data.columns import Columns
+from onlinegym.data.dates import COUNTER_NAMES, DATE_NAMES
 from onlinegym.data.request import Request
 from onlinegym.errors import InputError
 
@@ -18,15 +21,23 @@ class Roles(NamedTuple):
 
 def _index(table: Columns, name: str) -> int:
     """An array's columns are named 0, 1, ..., and may be counted from the end."""
-    if name.startswith("-") and name[1:].isdecimal() and name not in table.header:
-        name = str(len(table.header) + int(name)) if "0" in table.header else name
+    if re.fullmatch(r"-[1-9]\d*", name) and name not in table.header:
+        numbered = [title for title in table.header if title.isdecimal()]
+        name = numbered[int(name)] if -int(name) <= len(numbered) else name
     return table.index_of(name)
+
+
+def _counts_rounds(table: Columns, index: int) -> bool:
+    """Such as a year or a row number, which nobody means as a series, an expert or an asset."""
+    counter = key(table.header[index]) in COUNTER_NAMES and table.first_value(index) in ("0", "1")
+    return table.kind(index) == "number" and (counter or table.has_time_name(index))
 
 
 def _clock(table: Columns, request: Request, free: list[int]) -> int | None:
     if request.date is not None:
         return _index(table, request.date)
     clocks = [i for i in free if table.kind(i) == "date"]
+    clocks += [i for i in free if key(table.header[i]) in DATE_NAMES and table.kind(i) == "number"]
     if request.date_format is not None:
         clocks = clocks or [i for i in free if table.has_time_name(i)]
         if not clocks:
@@ -36,8 +47,9 @@ def _clock(table: Columns, request: Request, free: list[int]) -> int | None:
 
 def _only_series(table: Columns, request: Request, free: list[int]) -> int:
     named = [i for i in free if table.header[i] and table.kind(i) != "empty"]
-    series = named if len(named) == 1 else [i for i in named if not table.has_time_name(i)]
-    if len(series) == 1 and request.task != "experts":
+    numeric = [i for i in named if table.kind(i) == "number"]
+    series = [i for i in numeric if len(numeric) == 1 or not _counts_rounds(table, i)]
+    if len(series) == 1 and request.task not in ("experts", "classification"):
         return series[0]
     losses = ", or --values losses if the columns are losses" * (request.task == "experts")
     raise InputError(
@@ -46,16 +58,20 @@ def _only_series(table: Columns, request: Request, free: list[int]) -> int:
     )
 
 
-def _task(table: Columns, request: Request, target: int, others: list[int], libsvm: bool) -> str:
-    if table.kind(target) == "text" or (libsvm and table.first_value(target) in ("-1", "0", "1")):
+def _task(table: Columns, request: Request, roles: Roles, libsvm: bool) -> str:
+    """`roles.features` are all the columns with no other part."""
+    assert roles.target is not None
+    first = table.first_value(roles.target)
+    if table.kind(roles.target) == "text" or (libsvm and first in ("-1", "0", "1")):
         return "classification"
-    # A year or a count is a feature, unless it was plainly not meant as one.
-    unnamed_target = request.target is None and table.label is None
-    alone = all(
-        not table.header[i] or (table.has_time_name(i) and table.kind(i) != "number")
-        for i in others
-    )
-    return "forecast" if request.features is None and (alone or unnamed_target) else "regression"
+    if request.features is not None or request.categories is not None:
+        return "regression"
+    others = [i for i in roles.features if table.header[i]]
+    if request.target is None and table.label is None:  # the target is the only series
+        return "forecast"
+    timed = roles.clock is not None or not others or any(map(table.has_time_name, others))
+    alone = not any(table.kind(i) == "number" for i in others)
+    return "forecast" if timed and alone else "regression"
 
 
 def assign_roles(table: Columns, request: Request, libsvm: bool) -> Roles:
@@ -71,15 +87,10 @@ def assign_roles(table: Columns, request: Request, libsvm: bool) -> Roles:
         free.remove(target := _only_series(table, request, free))
     if target is not None and target == clock:
         raise InputError(f"The target {name!r} cannot also be the date.")
-    task = request.task
-    if task is None:
-        assert target is not None
-        task = _task(table, request, target, free, libsvm)
+    task = request.task or _task(table, request, Roles("", target, free, clock), libsvm)
 
     if task not in ("regression", "classification"):
-        # Nobody means a year or a row number as an expert or an asset.
-        counters = [i for i in free if table.has_time_name(i) and table.kind(i) == "number"]
-        counters = [i for i in counters if table.header[i] not in ("T", "ID", "DS")]  # tickers
+        counters = [i for i in free if _counts_rounds(table, i)]
         free = [i for i in free if i not in counters]
         if clock is None and len(counters) == 1:
             clock = counters.pop()

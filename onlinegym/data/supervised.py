@@ -16,7 +16,7 @@ from onlinegym.errors import InputError, unknown
 from onlinegym.losses import Logistic, Squared
 from onlinegym.losses.margin import MarginLoss
 
-LAGS = 24  # a day of hours, two years of months, or three weeks of days
+LAGS = 12
 AFFIRMATIVE = ("1", "true", "t", "yes", "y", "+", "positive", "pos")
 
 
@@ -114,7 +114,7 @@ def _positive_place(job: Job, labels: list[str], numeric: bool) -> int:
 def classification(job: Job) -> Game:
     table, target = job.table, job.roles.target
     assert target is not None
-    numeric = table.kind(target) == "number"
+    numeric = table.starts_with_number(target)
     table.numbers([target] * numeric + numeric_features(job))  # all under one decimal mark
     places, labels = table.labels(target)
     rows = _rows_with_target(job, places >= 0)

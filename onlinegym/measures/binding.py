@@ -52,7 +52,7 @@ def _survey(history: History, domain: Scalable, x: Array, second_order: bool = F
 
 def _rounded_up(size: float) -> float:
     unit = 10.0 ** (math.floor(math.log10(size)) - 1)
-    return math.ceil(size / unit - 1e-6) * unit
+    return math.ceil(size / unit) * unit
 
 
 def binding_note(ledger: Ledger) -> str | None:
@@ -90,6 +90,6 @@ def binding_note(ledger: Ledger) -> str | None:
     settable = isinstance(domain, Ball) and isinstance(history.dealer.adversary, Table)
     return (
         f"The domain binds: the best fixed point lies on its boundary and loses {held:.4g}, where "
-        f"one beyond it loses {freed:.4g}. Regret is measured within the domain. To free that "
+        f"one beyond it loses {freed:.4g}. Regret is measured within the domain. To admit that "
         f"point, give {remedy} ({'--radius, or radius=' if settable else 'domain='})."
     )
