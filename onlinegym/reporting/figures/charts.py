@@ -22,7 +22,7 @@ from onlinegym.reporting.figures.sheet import Legend, Panel, Sheet, compose
 KINDS = ("curves", "bounds", "queries", "time", "scaling", "sensitivity")
 MAX_NAMED = len(MARKERS)
 MAX_COLUMNS = 5  # numbers of queries that each get a place of their own
-RING: Look = {"marker": "o", "markersize": 9, "markerfacecolor": "none", "markeredgewidth": 0.7}
+RING: Look = {"marker": "o", "markersize": 7.5, "markerfacecolor": "none", "markeredgewidth": 0.7}
 NEUTRAL: Look = {"color": "0.25", "linestyle": "none"}
 KEYS: dict[str, Legend] = {
     "bounds": [("bound, marked as its agent", NEUTRAL | BOUND | {"marker": "o", "markersize": 4})],
@@ -238,6 +238,8 @@ class Charts:
         def draw(axes: Axes, rows: pd.DataFrame) -> None:
             self._draw_points(axes, list(self._by_agent(rows).values()), "auto", joined=True)
             chosen = rows[rows["chosen"] & rows["agent"].isin(self.looks)]
+            for one in self._by_agent(chosen).values():
+                axes.plot(one.x, one.mean, **one.look)
             axes.plot(chosen["x"], chosen["mean"], **NEUTRAL, **RING)
 
         wanted = table[table["adversary"].isin(adversaries)]

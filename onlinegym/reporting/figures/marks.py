@@ -52,9 +52,14 @@ def curves(axes: Axes, series: list[Series]) -> list[Line2D]:
 
 
 def points(axes: Axes, series: list[Series], joined: bool) -> None:
+    for k, one in enumerate(series):
+        # A line without gaps shows its points, and a marker on each would crowd the panel.
+        crowded = joined and len(one.x) > 8 and np.isfinite(one.mean).all()
+        marked = staggered(k, len(series), len(one.x)) if crowded else None
+        look = one.look if joined else one.look | {"linestyle": "none"}
+        axes.plot(one.x, one.mean, markevery=marked, **look)
     bars, colors = [], []
     for one in series:
-        axes.plot(one.x, one.mean, **(one.look if joined else one.look | {"linestyle": "none"}))
         for x, low, high in zip(one.x, _reach(axes, one.low), _reach(axes, one.high), strict=True):
             if low < high:
                 bars.append([(x, low), (x, high)])

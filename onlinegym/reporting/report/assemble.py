@@ -34,6 +34,7 @@ def _document(
     result: Result, baseline: str | None, measure: str, title: str | None, leading: list[Table]
 ) -> Document:
     possible: dict[str, Table | Picture | None] = {**standings.tables(result, measure, baseline)}
+    possible["notes"] = provenance.notes(result)
     with matplotlib.rc_context({"text.usetex": False, "savefig.bbox": "standard"}):
         possible.update(pictures(result, measure))
     possible.update(details.tables(result, measure))

@@ -1,6 +1,7 @@
 """Estimates as text: a bracket stays a bracket, and what is unknown is not a number."""
 
 import math
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -9,8 +10,12 @@ from onlinegym.measures.measure import ROUNDING
 from onlinegym.reporting.report.content import MISSING
 from onlinegym.reporting.text import short
 
-MARGINS = "± reaches the ends of the 95% interval, of which a single seed has none."
-BRACKETS = "[a, b] is a certified bracket."
+
+def notation(estimates: Iterable[str]) -> str:
+    """What a caption must explain about these, after a space."""
+    text = "".join(estimates)
+    margins = " ± reaches the ends of the 95% interval, where seeds differ." * ("±" in text)
+    return margins + " [a, b] is a certified bracket." * ("[" in text)
 
 
 def estimate(mean: float, lower: float, upper: float) -> str:

@@ -12,7 +12,7 @@ from onlinegym.experiments.result import PAIR
 from onlinegym.experiments.samples import BOUND_SUFFIXES
 from onlinegym.measures.guarantees import VIOLATED, WORST_FIRST
 from onlinegym.reporting.figures.charts import series_title, spoken
-from onlinegym.reporting.report.cells import BRACKETS, MARGINS, intervals, with_margin
+from onlinegym.reporting.report.cells import intervals, notation, with_margin
 from onlinegym.reporting.report.content import MISSING, Table
 
 SUFFIXES = ("", *BOUND_SUFFIXES, "_ci_low", "_ci_high")
@@ -100,10 +100,11 @@ def _estimates(summary: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 
 def _measures(summary: pd.DataFrame, names: list[str]) -> Table:
+    estimates = _estimates(summary, names)
     return Table(
         "All measures of the agents",
-        f"Means over seeds. {MARGINS} {BRACKETS}",
-        pd.concat([summary[[*PAIR, "parameters"]], _estimates(summary, names)], axis=1),
+        f"Means over seeds.{notation(estimates.to_numpy().flat)}",
+        pd.concat([summary[[*PAIR, "parameters"]], estimates], axis=1),
         data=summary,
         grouped=True,
     )
@@ -118,11 +119,12 @@ def _losses(summary: pd.DataFrame, names: list[str]) -> Table | None:
     rows = finished[reacts | ~finished["adversary"].duplicated()]
     against = (" against " + rows["agent"]).where(reacts, "")
     labels = pd.DataFrame({"adversary": rows["adversary"] + against})
+    estimates = _estimates(rows, names)
     return Table(
         "How much the losses change",
-        f"Means over seeds. {MARGINS} {BRACKETS} Path lengths follow the minimiser nearest the "
-        "previous one.",
-        pd.concat([labels, _estimates(rows, names)], axis=1),
+        f"Means over seeds.{notation(estimates.to_numpy().flat)} Path lengths follow the minimiser "
+        "nearest the previous one.",
+        pd.concat([labels, estimates], axis=1),
         data=labels.join(rows[[name + suffix for name in names for suffix in SUFFIXES]]),
     )
 

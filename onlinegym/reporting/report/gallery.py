@@ -9,6 +9,7 @@ from onlinegym.reporting.report.content import Picture
 # A panel takes a tenth of a second, so a large experiment gets figures of some adversaries only.
 MAX_PANELS = {"curves": 24, "scaling": 12, "sensitivity": 12}
 MAX_OTHER_PANELS = 6
+SAMPLE = 4  # of the other kinds' panels, if there are more than that
 DPI = 200
 
 TITLES = {
@@ -53,6 +54,7 @@ def pictures(result: Result, measure: str) -> Iterator[tuple[str, Picture]]:
         most, possible = MAX_PANELS.get(kind, MAX_OTHER_PANELS), charts.panels(kind, everyone)
         panels, caption = possible, CAPTIONS[kind]
         if len(possible) > most:
+            most = MAX_PANELS.get(kind, SAMPLE)
             preferred = set(_representatives(result, most))
             order = sorted(range(len(possible)), key=lambda k: possible[k].title not in preferred)
             panels = [possible[k] for k in sorted(order[:most])]

@@ -8,7 +8,7 @@ from onlinegym.reporting.report.content import Cell, Document, Grid, Picture, Ta
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 LONG = 60  # rows, from which a table scrolls
-PROSE = 36  # letters, from which a cell may break within a word
+PROSE = 36  # letters, from which a cell may be broken into lines
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff;
        max-width: 68rem; margin: 2rem auto; padding: 0 1.2rem; overflow-wrap: break-word }
@@ -31,15 +31,14 @@ tbody th { background: #eef1f4; font-weight: 600 }
 tbody tr:hover { background: #f6f8fa }
 .prose { min-width: 14rem; overflow-wrap: anywhere }
 .number { text-align: right }
-td.prose { min-width: 14rem; overflow-wrap: anywhere }
-.number { white-space: nowrap }
+td:not(.prose) { white-space: nowrap }
 @media print { nav, .files { display: none } .long { max-height: none } }
 """
 
 
 def _cell(tag: str, cell: Cell, numeric: bool) -> str:
     text = f"<b>{escape(cell.text)}</b>" if cell.bold else escape(cell.text)
-    kind = "number" if numeric else "prose" if len(cell.text) > PROSE else None
+    kind = "prose" if len(cell.text) > PROSE else "number" if numeric else None
     return f'<{tag} class="{kind}">{text}</{tag}>' if kind else f"<{tag}>{text}</{tag}>"
 
 

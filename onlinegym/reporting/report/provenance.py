@@ -72,11 +72,15 @@ def _run(manifest: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield f"SHA-256 of {PurePath(path).name}", digest
 
 
+def notes(result: Result) -> Table | None:
+    frame = pd.DataFrame(_notes(result), columns=["adversary", "note"])
+    return (
+        None if frame.empty else Table("Notes", "On each adversary's games.", frame, grouped=True)
+    )
+
+
 def tables(result: Result) -> Iterator[tuple[str, Table]]:
     manifest = result.manifest
-    if notes := list(_notes(result)):
-        frame = pd.DataFrame(notes, columns=["adversary", "note"])
-        yield "notes", Table("Notes", "On the adversaries and their data.", frame, grouped=True)
     games = [
         (name, game["horizon"], game["domain"], _seeds(game["seeds"]), _made_as(game))
         for name, game in manifest["adversaries"].items()

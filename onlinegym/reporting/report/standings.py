@@ -8,7 +8,7 @@ from onlinegym.experiments import Result
 from onlinegym.experiments.paired import FAILED, UNDECIDED
 from onlinegym.experiments.result import PAIR
 from onlinegym.reporting.figures.charts import spoken
-from onlinegym.reporting.report.cells import BRACKETS, MARGINS, estimate, intervals, with_margin
+from onlinegym.reporting.report.cells import estimate, intervals, notation, with_margin
 from onlinegym.reporting.report.content import MISSING, Table
 
 FITS_ACROSS, MAX_ACROSS = 6, 12  # columns of estimates on a page
@@ -43,8 +43,8 @@ def _overview(ranking: pd.DataFrame, agents: list[str], measure: str) -> Table |
     rows, columns = best.to_numpy(bool).nonzero()
     return Table(
         "Overview",
-        f"Mean {spoken(measure)}. Bold marks the least, and those not shown to be worse. "
-        f"{MARGINS} {BRACKETS} {PARAMETERS}",
+        f"Mean {spoken(measure)}. Bold marks the least, and those not shown to be worse."
+        f"{notation(marked['text'])} {PARAMETERS}",
         pd.concat([labels, text], axis=1),
         data=ranking[[*PAIR, "parameters", *NUMBERS, "tied_with_best", "failed"]],
         bold=set(zip(rows, columns + labels.shape[1], strict=True)),
@@ -54,7 +54,7 @@ def _overview(ranking: pd.DataFrame, agents: list[str], measure: str) -> Table |
 def _ranking(ranking: pd.DataFrame, undecided: pd.Series, measure: str) -> Table:
     shared = ranking.duplicated(["adversary", "rank"], keep=False)
     tie = undecided.map({True: " (undecided)", False: " (tie)"}).where(shared, "")
-    means = map(estimate, ranking["mean"], ranking["lower"], ranking["upper"])
+    means = list(map(estimate, ranking["mean"], ranking["lower"], ranking["upper"]))
     columns = {
         "adversary": ranking["adversary"],
         "rank": (ranking["rank"].astype(str) + tie).mask(ranking["rank"].isna(), MISSING),
@@ -66,15 +66,17 @@ def _ranking(ranking: pd.DataFrame, undecided: pd.Series, measure: str) -> Table
         "time (ms)": 1000 * ranking["seconds"],
         "parameters": ranking["parameters"],
     }
-    if (ranking["settings"] != "").any():
-        columns["settings"] = ranking["settings"]
+    kept = (ranking["parameters"] == "tuned") & (ranking["settings"] == "")
+    if (settings := ranking["settings"].mask(kept, "defaults were best")).ne("").any():
+        columns["settings"] = settings
     best = ranking["tied_with_best"].to_numpy(bool).nonzero()[0]
+    alone = " A single seed has no interval." * bool((ranking["seeds"] == 1).any())
     return Table(
         "Ranking",
         f"Mean {spoken(measure)}, from least to most. A rank is one more than the number of agents "
-        "shown to be better on the same seeds, and bold marks those tied with the best. "
-        f"{BRACKETS} A single seed has no interval. Queries are for a round, and time is for a "
-        f"run. {PARAMETERS}",
+        "shown to be better on the same seeds, and a tie is a shared rank. Bold marks those not "
+        f"shown to be worse than the first.{notation(means)}{alone} Queries are for a round, and "
+        f"time is for a run. {PARAMETERS}",
         pd.DataFrame(columns),
         data=ranking,
         bold={(row, column) for row in best for column in (2, 3)},

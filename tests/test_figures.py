@@ -1,0 +1,137 @@
+import io
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+import onlinegym as og
+from onlinegym.adversaries import DriftingLeastSquares
+from onlinegym.agents import OGD
+from onlinegym.reporting.figures import draw_curves
+from onlinegym.reporting.figures.charts import Charts
+from onlinegym.reporting.figures.scales import fit_axis
+
+HORIZONS = (40, 80, 160)
+GAME = DriftingLeastSquares(dim=2, horizon=40, period=10)
+
+
+@pytest.fixture(scope="module")
+def result():
+    games = {str(t): DriftingLeastSquares(dim=2, horizon=t, period=10) for t in HORIZONS}
+    result = og.compare(games, [OGD()], seeds=4, tune=True)
+    for name, game in result.manifest["adversaries"].items():
+        game |= {"family": "drift", "varied": {"horizon": int(name)}}
+    return result
+
+
+def legend_of(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_a_band_ends_at_students_interval(result):
+    regrets = result.runs.query("adversary == '80'")["dynamic_regret"]
+    axes = Figure().subplots()
+    line = draw_curves(axes, result, "80", "dynamic_regret")["OGD"]
+    assert line.get_xydata()[-1] == pytest.approx([80, regrets.mean()])
+    outline = axes.collections[0].get_paths()[0].vertices
+    ends = np.unique(outline[outline[:, 0] == 80, 1])
+    assert ends == pytest.approx(stats.ttest_1samp(regrets, 0).confidence_interval())
+
+
+def test_one_seed_has_no_band_unless_it_is_a_bracket():
+    alone = og.compare(GAME, [OGD()], seeds=1)
+    assert not og.plot(alone).axes[0].collections
+    curve = alone.curves["dynamic_regret"]
+    alone.curves["dynamic_regret_lower"], alone.curves["dynamic_regret_upper"] = (
+        curve - 1,
+        curve + 2,
+    )
+    outline = og.plot(alone).axes[0].collections[0].get_paths()[0].vertices
+    assert outline[:, 1].max() == pytest.approx(curve.max() + 2)
+
+
+@pytest.mark.parametrize("kind", ["static", "dynamic"])
+def test_a_regret_is_drawn_beside_its_own_bound(result, kind):
+    figure = og.plot(result, f"{kind}_regret", "bounds", adversaries="160")
+    verdicts = result.guarantees.query(f"adversary == '160' and guarantee == 'OGD {kind}'")
+    ends = [line.get_ydata()[-1] for line in figure.axes[0].lines]
+    assert ends == pytest.approx(verdicts[["regret", "bound"]].mean().tolist())
+
+
+def test_costs_are_on_the_other_axis(result):
+    runs = result.runs.query("adversary == '40'")
+    point = og.plot(result, kind="time", adversaries="40").axes[0].lines[0].get_xydata()[0]
+    assert point == pytest.approx([1000 * runs["seconds"].mean(), runs["dynamic_regret"].mean()])
+    axes = og.plot(result, kind="queries", adversaries="40").axes[0]
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["1"]
+    assert axes.lines[0].get_xydata()[0] == pytest.approx([axes.get_xticks()[0], point[1]])
+
+
+def test_scaling_draws_the_least_squares_line(result):
+    means = result.runs.groupby("adversary", sort=False)["dynamic_regret"].mean()
+    points, fit = og.plot(result, kind="scaling").axes[0].lines
+    assert points.get_xydata() == pytest.approx(np.column_stack([HORIZONS, means]))
+    line = np.polyfit(np.log(HORIZONS), np.log(means), 1)
+    assert np.log(fit.get_ydata()) == pytest.approx(np.polyval(line, np.log(fit.get_xdata())))
+
+
+def test_sensitivity_rings_the_step_that_was_played(result):
+    curve, *_, ring = og.plot(result, kind="sensitivity", adversaries="160").axes[0].lines
+    assert ring.get_xdata() == pytest.approx([result.settings("160", "OGD")["step_size"]])
+    assert ring.get_ydata() == pytest.approx([np.nanmin(curve.get_ydata())])
+
+
+def test_of_many_agents_the_best_are_named_and_differ_without_colour():
+    many = og.compare(GAME, {f"_{k}": OGD(step_size=1.3**-k) for k in range(35)}, seeds=2)
+    charts = Charts(many, "dynamic_regret")
+    figure = charts.figure("curves", charts.panels("curves", ["DriftingLeastSquares"]))
+    best = many.runs.groupby("agent")["dynamic_regret"].mean().nsmallest(12).index
+    assert set(legend_of(figure)) == {*best, "23 other agents"}
+    assert len({line.get_marker() for line in figure.legends[0].get_lines()}) == 13
+    assert len(figure.axes[0].lines) == len(legend_of(og.plot(many))) == 35
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1, 2],
+        [1e-3, 1, 1e5],
+        [0, 1, 1e4],
+        [-1e4, -1, 30],
+        [-1e3, -2],
+        [1e-16, 5, 1e3],
+        [1e50, 1e58],
+    ],
+)
+def test_an_axis_shows_every_value_and_keeps_them_apart(values):
+    axes = Figure().subplots()
+    fit_axis(axes, "y", [*values, np.nan, np.inf], [], "auto")
+    axes.plot(values)
+    low, high = axes.get_ylim()
+    heights = (axes.transData - axes.transAxes).transform([(0, value) for value in values])[:, 1]
+    assert 0 < heights[0] < heights[-1] < 1
+    assert np.diff(heights).min() > 0.1
+    assert 3 <= sum(low <= tick <= high for tick in axes.get_yticks()) <= 8
+
+
+def test_a_figure_shows_in_a_notebook_and_saves_truetype_fonts(result):
+    figure = og.plot(result, adversaries="40")
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    figure.savefig(pdf := io.BytesIO(), format="pdf")
+    assert b"/FontFile2" in pdf.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"kind": "sensitivity"}, "no agent was tuned"),
+        ({"kind": "scaling"}, "was varied"),
+        ({"kind": "bounds", "measure": "loss"}, "no agent has a guarantee"),
+        ({"kind": "pie"}, "Unknown kind"),
+        ({"agents": ["nobody"]}, "Unknown agent"),
+    ],
+)
+def test_a_figure_that_cannot_be_drawn_says_why(options, cause):
+    with pytest.raises(og.InputError, match=cause):
+        og.plot(og.compare(GAME, [OGD()], seeds=1), **options)
