@@ -35,13 +35,13 @@ def parse(spec: str) -> tuple[str, dict[str, Any]]:
 
 def make_adversary(cls: type, settings: dict[str, Any]) -> Any:
     """Its domain may be given as text."""
-    from onlinegym.adversaries import Replay
+    from onlinegym.adversaries import Table
 
     settings = dict(settings)
     if isinstance(domain := settings.get("domain"), str):
         dim = settings.pop("dim", None)
-        if dim is None and issubclass(cls, Replay):  # the data decides
-            dim = build(cls, settings | {"domain": None}).domain.dim
+        if dim is None and issubclass(cls, Table):  # the data decides
+            dim = build(cls, settings | {"domain": None, "scale": True}).domain.dim
         settings["domain"] = make_domain(domain, dim)
     return build(cls, settings)
 

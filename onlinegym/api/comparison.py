@@ -1,6 +1,7 @@
 """`og.compare`: a whole comparison, from checking the request to writing the results."""
 
 import contextlib
+import itertools
 import logging
 import os
 import warnings
@@ -8,18 +9,21 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from onlinegym.adversaries import Adversary
-from onlinegym.errors import OnlineGymError
-from onlinegym.experiments import Result, Tuning, store
+from onlinegym.adversaries import Adversary, Table
+from onlinegym.errors import InputError, OnlineGymError
+from onlinegym.experiments import Result, Tuning, run, store
 from onlinegym.experiments.conduct import conduct
-from onlinegym.experiments.execute import Runner
+from onlinegym.experiments.execute import Heat, Runner
 from onlinegym.experiments.folder import ResultFolder, claimed
 from onlinegym.experiments.local import LocalWorkers
 from onlinegym.experiments.manifest import add_fingerprints, describe_plan
 from onlinegym.experiments.plan import Parties, Plan, make_plan
+from onlinegym.experiments.result import PAIR
 from onlinegym.game import Agent
+from onlinegym.game.dealer import fresh_copy
 from onlinegym.measures.ledger import Definition
 from onlinegym.reporting.progress import progress_bar
+from onlinegym.reporting.text import folder_names
 
 log = logging.getLogger("onlinegym.experiments")
 
@@ -36,21 +40,37 @@ def _workers(workers: int | None, scheduler: str | None) -> Any:
     return ClusterWorkers(scheduler)
 
 
-def _write(result: Result, folder: ResultFolder, anything_new: bool) -> None:
+def _write_predictions(result: Result, heats: list[Heat], folder: Path) -> None:
+    """From the first seed, played once more, as a comparison keeps no actions."""
+    from onlinegym.reporting.predictions import write_predictions
+
+    folder.mkdir()
+    failed = set(map(tuple, result.failures[PAIR].to_numpy()))
+    names = folder_names(result.manifest["adversaries"])
+    for contest, own in itertools.groupby(heats, lambda heat: heat.contest):
+        if isinstance(table := contest.adversary, Table):
+            runs: dict[str, Any] = {
+                name: run(table, fresh_copy(agent), contest.seeds[0], contest.queries).actions
+                for _, name, agent, _ in own
+                if (contest.name, name) not in failed
+            }
+            if runs:
+                write_predictions(table, runs, folder / f"{names[contest.name]}.csv")
+
+
+def _write(result: Result, heats: list[Heat], folder: ResultFolder, anything_new: bool) -> None:
     from onlinegym.reporting.tensorboard import write_tensorboard
 
-    result.manifest = {"format_version": store.FORMAT_VERSION} | result.manifest
-    result.path, earlier = folder.path, folder.earlier
-    if (
-        earlier
-        and not anything_new
-        and result.manifest | {"created": earlier["created"]} == earlier
-    ):
+    manifest = {"format_version": store.FORMAT_VERSION} | result.manifest
+    result.manifest, result.path, earlier = manifest, folder.path, folder.earlier
+    if earlier and not anything_new and manifest | {"created": earlier["created"]} == earlier:
         result.manifest = earlier
         return
     with folder.replacing() as draft:
         store.save(result, draft)
         write_tensorboard(result, draft / "tensorboard")
+        if manifest["predictions"]:
+            _write_predictions(result, heats, draft / "predictions")
 
 
 def carry_out(
@@ -63,7 +83,10 @@ def carry_out(
     **record: Any,
 ) -> Result:
     """`record` goes into the manifest."""
-    manifest, folder = describe_plan(plan) | record, None
+    has_table = any(isinstance(contest.adversary, Table) for contest in plan.contests.values())
+    if predictions and not (has_table and out is not None):
+        raise InputError("predictions need a data table to predict, and a folder to go in.")
+    manifest, folder = describe_plan(plan) | {"predictions": bool(predictions)} | record, None
     with contextlib.ExitStack() as stack:
         crew = stack.enter_context(contextlib.closing(_workers(workers, scheduler)))
         if out is not None:
@@ -73,11 +96,11 @@ def carry_out(
         try:
             with progress_bar(plan.total_rounds, progress) as advance:
                 runner = Runner(crew, folder.journal if folder else None, advance)
-                result, _ = conduct(plan, manifest, runner)
+                result, heats = conduct(plan, manifest, runner)
             if runner.reused:
                 log.info(f"Reused {runner.reused:,} finished runs, and played {runner.played:,}.")
             if folder:
-                _write(result, folder, runner.played > 0)
+                _write(result, heats, folder, runner.played > 0)
         except OSError as error:
             if folder is None or isinstance(error, OnlineGymError):
                 raise
@@ -123,6 +146,7 @@ def compare(
         tune: First tune each agent's step size on other seeds, or as an `og.Tuning` says.
         baseline: The name of the agent that `result.differences` subtracts.
         scheduler: The address of a Dask scheduler, whose workers play instead of this machine.
+        predictions: Write each agent's predictions of each `Table` to `out`/predictions.
 
     A run that crashes or breaks a rule is listed in `result.failures`, with a warning.
     """

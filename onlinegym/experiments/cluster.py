@@ -4,6 +4,7 @@ import functools
 import logging
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from onlinegym.errors import InputError, OnlineGymError, describe
@@ -21,8 +22,13 @@ class ClusterWorkers:
             from distributed import Client
         except ImportError:
             raise InputError("A scheduler needs Dask: install onlinegym's dask extra.") from None
+        where: Any = {
+            "scheduler_file" if str(address).endswith(".json") else "address": str(address)
+        }
+        if "scheduler_file" in where and not Path(address).is_file():  # Dask would wait for ever
+            raise InputError(f"There is no scheduler file {address}.")
         try:
-            self._client = Client(str(address), timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client = Client(**where, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
         self._shipper = Shipper()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from onlinegym.adversaries import Replay
 from onlinegym.adversaries.base import is_oblivious
 from onlinegym.arguments import Array
 from onlinegym.errors import InputError, RunError, describe
@@ -13,6 +14,7 @@ from onlinegym.experiments.contest import Contest
 from onlinegym.game import Agent
 from onlinegym.game.dealer import fresh_copy
 from onlinegym.game.engine import Match
+from onlinegym.measures.binding import binding_note
 from onlinegym.measures.facts import hindsight_of
 from onlinegym.measures.guarantees import Verdict
 from onlinegym.measures.ledger import Ledger
@@ -62,6 +64,15 @@ def _measure(
         return [RunError(f"Measuring the losses failed: {describe(error)}")] * len(players)
 
 
+def _notes(task: Task, ledger: Ledger) -> list[str]:
+    contest = task.contest
+    stored = isinstance(contest.adversary, Replay) and contest.compiled
+    wanted = (
+        stored and "static_regret" in [d.name for d in contest.measures] and not contest.practice
+    )
+    return [note] if wanted and (note := binding_note(ledger)) else []
+
+
 def play(task: Task, advance: Advance = lambda rounds: None) -> list[Outcome]:
     contest, agents, seed = task
     adversary, shared = contest.adversary, contest.ledger(seed)
@@ -90,11 +101,12 @@ def play(task: Task, advance: Advance = lambda rounds: None) -> list[Outcome]:
     if together:
         scores = _measure(contest, shared, list(together.values()), advance)
         results |= zip(together, scores, strict=True)
+    notes = _notes(task, shared) if any(isinstance(r, Score) for r in results.values()) else []
 
     def outcome(k: int) -> Outcome:
         if isinstance(result := results[k], RunError):
             return Outcome(error=str(result), failed_round=result.round)
         queries = matches[k].referee.queries_made / adversary.horizon
-        return Outcome(*result, queries, matches[k].seconds, matches[k].compiled)
+        return Outcome(*result, queries, matches[k].seconds, matches[k].compiled, notes)
 
     return [outcome(k) for k in range(len(agents))]
