@@ -80,6 +80,22 @@ def test_arrays(tmp_path):
         Table(np.array([[1, 2], [np.inf, 3]]), 1)
 
 
+def test_a_frames_categories_are_not_amounts():
+    frame = pd.DataFrame({"zone": [30, 10, 30], "size": ["1", "2+", "1"], "y": [0, 1, 1]})
+    table = Table(frame.astype("category"), "y", categories=2)
+    assert table.losses().a.tolist() == [[1, 0, 1, 0, 1], [0, 1, 0, 1, 1], [1, 0, 1, 0, 1]]
+    assert table.predictions(np.zeros((3, 5)))["actual"].tolist() == [0, 1, 1]
+
+
+def test_a_cell_that_repeats_the_targets_name_is_not_the_header(tmp_path):
+    table = Table(saved(tmp_path, ",rain,sky\n0,1.5,sun\n1,4,rain\n2,0,sun\n"), "rain")
+    assert table.predictions(np.zeros((3, 1)))["actual"].tolist() == [1.5, 4, 0]
+
+
+def test_quarters_are_dates():
+    assert_same(Table({"when": ["2021Q1", "2020Q4", "2020Q3"], "y": [4, 2, 1]}), Table([1, 2, 4]))
+
+
 def test_a_table_keeps_its_rounds_and_not_its_source():
     array = np.random.default_rng(0).normal(size=(90, 50))
     table = Table(array, target=array[:, 0].tolist(), features=[1, 2])
@@ -130,6 +146,7 @@ def test_libsvm(tmp_path):
         ("a.csv.gz", "", {}, "Unpack it"),
         ("a.csv", "x,y\n1,2\n", {"sheet": 1}, "only to an Excel"),
         ("a.csv", "x,y\n1,2\n", {}, "--target .* Choices: x, y"),
+        ("a.csv", "x,y\n1,<=50K\n2,>50K\n", {"target": "y"}, "give --task classification"),
         ("a.csv", "1,2\n3,4\n", {}, "Cannot find a row of column names"),
         ("a.csv", 'y,note\n1,a\n2,"b\n3,c\n', {"target": "y"}, "row 2 .* opens a quote"),
         ("a.csv", "y\n1\n2\n", {"lags": 10**9}, "limit is 10,000"),

@@ -37,6 +37,7 @@ class Columns:
         self.notes: list[str] = []
         self.decimal: str | None = None
         self.label: str | None = None  # the target, where the format has one
+        self.categorical: set[int] = set()  # the columns that their source declares to be so
         self._kinds: dict[int, Kind] = {}
         if not cells or len(cells[0]) == 0:
             raise InputError(f"{name} has no rows below its header.")
@@ -98,7 +99,8 @@ class Columns:
     def starts_with_number(self, index: int) -> bool:
         if not text.is_text(self._cells[index]):
             return bool(pa.types.is_floating(self._cells[index].type))
-        return bool(text.is_number(pa.array([self.first_value(index)])).true_count)
+        first = pa.array([self.first_value(index)])
+        return index not in self.categorical and text.is_number(first).true_count > 0
 
     def kind(self, index: int) -> Kind:
         """That of the first value, so that later rows can be errors but cannot change it."""
@@ -110,6 +112,8 @@ class Columns:
         cells, first = self._cells[index], self.first_value(index)
         if not first:
             return "empty"
+        if index in self.categorical:
+            return "text"
         if pa.types.is_timestamp(cells.type) or self.date_formats(index):
             return "date"
         if self.starts_with_number(index):

@@ -7,13 +7,14 @@ import time
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from onlinegym.errors import InputError
 
 Dates = NDArray[np.datetime64]
 
-ISO = "ISO8601"
+ISO, QUARTER = "ISO8601", "quarter"
 YEAR_FIRST = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?([ T]\d\d?[:\d.]* ?(Z|[+-][\d:]+)?)?|\d{4}-\d\d")
 DIGITS = re.compile(r"(1[5-9]|2[01])\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 DAYS = [
@@ -39,6 +40,8 @@ def formats_of(text: str) -> list[str]:
     """The formats in which this is a date. Digits alone are none."""
     if YEAR_FIRST.fullmatch(text):
         return [ISO]
+    if re.fullmatch(r"\d{4}-?Q[1-4]", text):
+        return [QUARTER]
     if len(text) > 50 or not re.search(r"\d\d", text) or re.fullmatch(r"[-+]?\d*[.,]?\d*", text):
         return []
     days = [*DAYS, "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d."]
@@ -59,6 +62,10 @@ def _fits(text: str, form: str) -> bool:
 
 def _parse(cells: pa.ChunkedArray, form: str) -> Dates:
     """NaT where a cell does not fit. Times with a zone become UTC."""
+    if form == QUARTER:  # no directive reads one, so it becomes its first month
+        form = ISO
+        for quarter, month in enumerate(("01", "04", "07", "10"), 1):
+            cells = pc.replace_substring_regex(cells, f"-?Q{quarter}$", f"-{month}")
     try:
         dates = pd.to_datetime(cells.to_pandas(), format=form, errors="coerce", utc=True)
     except (ValueError, re.error) as error:

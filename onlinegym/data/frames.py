@@ -29,7 +29,11 @@ def to_cells(values: pd.Series) -> pa.ChunkedArray:
     """Numbers or dates if all the values are such, and otherwise text."""
     if isinstance(values.dtype, pd.PeriodDtype):
         values = values.dt.to_timestamp()
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(object)
     kind = pd.api.types.infer_dtype(values)
+    if kind == "complex":
+        raise InputError(f"Column {values.name!r} holds complex numbers.")
     if kind in NUMBERS:
         return pa.chunked_array(
             [pa.array(values.to_numpy(float, na_value=np.nan), from_pandas=True)]
@@ -81,6 +85,7 @@ def read_frame(data: Any, name: str, target: Any = None) -> Columns:
             raise InputError(f"The target {title!r} is a column of the data too. Give its name.")
         columns.append((title, extra.iloc[:, 0]))
     table = Columns(name, [title for title, _ in columns], [to_cells(v) for _, v in columns])
+    table.categorical = {i for i, (_, values) in enumerate(columns) if values.dtype == "category"}
     table.label = None if extra is None else table.header[-1]
     return table
 

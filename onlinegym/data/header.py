@@ -26,7 +26,14 @@ def _width(row: Sequence[str]) -> int:
 def candidates(rows: Rows, landmark: str | None) -> list[int]:
     """The rows that name the landmark or, without one, that hold names with values below."""
     if landmark is not None:
-        return [i for i, row in enumerate(rows) if key(landmark) in map(key, row)]
+        naming = [i for i, row in enumerate(rows) if key(landmark) in map(key, row)]
+        # Below a header, a row of values that happens to hold the same word is data.
+        headers = [i for i in naming if _width(rows[i]) > 1 and not _holds_values(rows[i])]
+        return [
+            i
+            for i in naming
+            if i in headers or not any(h < i and len(rows[h]) == len(rows[i]) for h in headers)
+        ]
     filled = [i for i, row in enumerate(rows) if any(cell.lower() not in NO_VALUE for cell in row)]
     found = []
     for i, below in itertools.pairwise(filled):

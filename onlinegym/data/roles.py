@@ -64,6 +64,11 @@ def _task(table: Columns, request: Request, roles: Roles, libsvm: bool) -> str:
     first = table.first_value(roles.target)
     if table.kind(roles.target) == "text" or (libsvm and first in ("-1", "0", "1")):
         return "classification"
+    if table.kind(roles.target) == "number" and not table.starts_with_number(roles.target):
+        raise InputError(
+            f"In {table.name}, column {table.title(roles.target)!r} starts with {first!r}, which "
+            "is not a number. Correct it, or if it is a class, give --task classification."
+        )
     if request.features is not None or request.categories is not None:
         return "regression"
     others = [i for i in roles.features if table.header[i]]

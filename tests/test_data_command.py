@@ -1,0 +1,20 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+import onlinegym as og
+from onlinegym.adversaries import Table
+from onlinegym.agents import OGD
+from onlinegym.cli import app
+
+
+def test_the_data_options_reach_the_table(tmp_path):
+    file = tmp_path / "sales.csv"
+    file.write_text("when;sold\n03/01/2024;1,500\n01/01/2024;1,250\n02/01/2024;4,000\n")
+    options = "--lags 2 --order date --date-format %d/%m/%Y --decimal , --no-scale"
+    options += " --domain ball:radius=2 --agent OGD --measure loss --workers 1 --json"
+    arguments = ["compare", "--data", str(file), "--out", str(tmp_path / "out"), *options.split()]
+    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    same = Table([1.25, 4, 1.5], lags=2, scale=False, radius=2)
+    assert json.loads(done.stdout)["runs"][0]["loss"] == pytest.approx(og.run(same, OGD()).loss)
