@@ -1,20 +1,19 @@
 """`onlinegym compare`"""
 
-import contextlib
 import re
-import shlex
-import sys
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
+from onlinegym import specs
 from onlinegym.cli import data as table
-from onlinegym.cli import specs
-from onlinegym.cli.output import announce_compiling, new_folder, show
-from onlinegym.cli.plugins import PluginOption, load_plugins
+from onlinegym.cli.options import JsonOption, SchedulerOption, WorkersOption
+from onlinegym.cli.output import new_folder, playing, present
+from onlinegym.cli.plugins import PluginOption
+from onlinegym.described import build
+from onlinegym.plugins import load_plugins
 from onlinegym.registry import ADVERSARIES, AGENTS
 
 BANDIT_AGENTS = ("BanditGD:points=1", "BanditGD:points=2")
@@ -28,19 +27,7 @@ def _given(**options: Any) -> dict[str, Any]:
 def _adversary(spec: str, dim: int | None, horizon: int | None, domain: str | None) -> Any:
     name, settings = specs.parse(spec)
     settings = _given(dim=dim, horizon=horizon, domain=domain) | settings
-    if "domain" in settings:
-        settings["domain"] = specs.make_domain(str(settings["domain"]), settings.pop("dim", None))
-    return specs.make(ADVERSARIES.get(name), settings)
-
-
-def _tensorboard_command(folder: Path) -> str:
-    """The TensorBoard that was installed with onlinegym, which need not be on the PATH."""
-    program = Path(sys.executable).with_name("tensorboard")
-    with contextlib.suppress(ValueError):
-        program = program.relative_to(Path.cwd())
-    return shlex.join(
-        [str(program) if program.exists() else "tensorboard", "--logdir", str(folder)]
-    )
+    return specs.make_adversary(ADVERSARIES.get(name), settings)
 
 
 def compare_command(
@@ -85,26 +72,34 @@ def compare_command(
         Option(help="Repeatable. A measure, 'guarantees', or 'default' to keep the usual ones."),
     ] = None,
     plugin: PluginOption = None,
-    workers: Annotated[int | None, Option(help="Threads. Default: one for each core.")] = None,
-    out: Annotated[Path | None, Option(help="A new folder. Default: runs/<date and time>.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
+    tune: Annotated[
+        bool, Option("--tune", help="First tune each step size that is not given, on other seeds.")
+    ] = False,
+    baseline: Annotated[
+        str | None, Option(help="Show each agent's paired difference from this one.")
+    ] = None,
+    predictions: Annotated[
+        bool, Option("--predictions", help="Write the agents' predictions of --data.")
+    ] = False,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    out: Annotated[
+        Path | None,
+        Option(help="A new folder, or one to resume or extend. Default: runs/<date and time>."),
+    ] = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Compare agents by dynamic regret. With no arguments, run a demonstration."""
+    from onlinegym.api import compare
 
-    from onlinegym.api import FailedRunWarning, compare
-    from onlinegym.reporting import terminal
-
-    announce_compiling()
-    known = AGENTS.names()
+    known, folder = AGENTS.names(), out or new_folder()
     load_plugins(plugin)
-    # Whatever users' code prints must not end up inside the JSON.
-    with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings():
-        warnings.simplefilter("ignore", FailedRunWarning)  # the report says it
+    with playing(f"The same command with --out {folder} resumes."):
         usual = (
             BANDIT_AGENTS if specs.parse(f":{feedback or ''}")[1].get("bandit") else DEFAULT_AGENTS
         )
         named = agent or [*usual, *(name for name in AGENTS.names() if name not in known)]
-        agents = [specs.make(AGENTS.get(name), given) for name, given in map(specs.parse, named)]
+        agents = [build(AGENTS.get(name), given) for name, given in map(specs.parse, named)]
         chosen = adversaries or ([] if data else ["DriftingLeastSquares"])
         rivals = [_adversary(spec, dim, horizon, domain) for spec in chosen]
         rivals += table.tables(
@@ -135,17 +130,7 @@ def compare_command(
             for m in measure or ()
             for name in m.split(",")
         ]
-        folder = out or new_folder()
-        result = compare(rivals, agents, seeds, folder, workers, measures or None, queries)
-    if as_json:
-        print(terminal.as_json(result))
-        for error in result.failures.drop_duplicates(["adversary", "agent"])["error"]:
-            print(error, file=sys.stderr)
-    else:
-        show(terminal.report(result))
-        print(
-            f"\nResults are in {folder}. To see the curves (put seeds for mean to see each seed):"
-        )
-        print(f"  {_tensorboard_command(folder / 'tensorboard' / 'mean')}")
-    if len(result.failures):
-        raise typer.Exit(1)
+        choices: dict[str, Any] = {"tune": tune, "baseline": baseline, "scheduler": scheduler}
+        request = rivals, agents, seeds, folder, workers, measures or None, queries
+        result = compare(*request, predictions=predictions, **choices)
+    present(result, as_json)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from onlinegym.cli import specs
+from onlinegym import specs
 from onlinegym.errors import InputError
 
 File = Annotated[Path | None, Option(help="A CSV, TSV, Parquet, Excel or libsvm file to play.")]

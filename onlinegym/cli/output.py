@@ -83,6 +83,8 @@ def present(result: Any, as_json: bool, has_report: bool = False) -> None:
             f"\nResults are in {folder}. To see the curves (put seeds for mean to see each seed):"
         )
         print(f"  {_tensorboard_command(folder / 'tensorboard' / 'mean')}")
+        if result.manifest["predictions"]:
+            print(f"The predictions are in {folder / 'predictions'}.")
         if has_report:
             print(f"The report:\n  {folder / 'report'}/index.html")
         else:

@@ -29,6 +29,7 @@ COMPILED_PACKAGES = (
     "compiler",
     "domains",
     "losses",
+    "data",
     "adversaries",
     "game",
     "measures",
