@@ -48,12 +48,9 @@ def tables(
             names = ", ".join(f"--{name.replace('_', '-')}" for name in given)
             raise InputError(f"Options such as {names} need --data, the file to read.")
         return []
-    given |= {} if horizon is None else {"horizon": horizon}
-    # A domain is made for a dimension, which is known only once the file is read.
-    trial: dict[str, Any] = {} if domain is None else {"scale": True}
-    table = Table(path=path, **given | trial)
+    table = specs.make_adversary(
+        Table, given | {"path": path, "horizon": horizon, "domain": domain}
+    )
     if dim not in (None, table.domain.dim):
         raise InputError(f"--dim is {dim}, but the columns of {path.name} make {table.domain.dim}.")
-    if domain is not None:
-        table = Table(path=path, **given, domain=specs.make_domain(domain, table.domain.dim))
     return [table]
