@@ -1,5 +1,6 @@
 import io
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -49,6 +50,16 @@ def test_one_seed_has_no_band_unless_it_is_a_bracket():
     )
     outline = og.plot(alone).axes[0].collections[0].get_paths()[0].vertices
     assert outline[:, 1].max() == pytest.approx(curve.max() + 2)
+
+
+def test_a_bracket_without_an_end_runs_off_the_panel():
+    alone = og.compare(GAME, [OGD()], seeds=1)
+    alone.runs["dynamic_regret_upper"] = np.inf
+    with matplotlib.rc_context({"text.usetex": True, "figure.constrained_layout.use": True}):
+        axes = og.plot(alone, kind="time").axes[0]
+    assert not axes.title.get_usetex()
+    ends = axes.collections[0].get_segments()[0][:, 1]
+    assert ends == pytest.approx([alone.runs["dynamic_regret"][0], axes.get_ylim()[1]])
 
 
 @pytest.mark.parametrize("kind", ["static", "dynamic"])

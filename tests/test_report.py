@@ -63,7 +63,8 @@ def files_in(folder):
 
 
 def shown(result, name, measure="dynamic_regret", baseline=None):
-    return standings.tables(result, measure, baseline)[name].frame.set_index("agent")
+    tables = standings.tables(result, result.ranking(measure), measure, baseline)
+    return tables[name].frame.set_index("agent")
 
 
 @pytest.fixture(scope="module")
@@ -196,7 +197,7 @@ def test_a_large_experiment_has_a_bounded_number_of_panels(monkeypatch):
         return draw(charts, kind, panels[:1])
 
     monkeypatch.setattr(gallery.Charts, "figure", first_panel_only)
-    pictures = dict(gallery.pictures(result, "dynamic_regret"))
+    pictures = dict(gallery.pictures(gallery.Charts(result, "dynamic_regret")))
     assert counts == [24, 4, 4, 4]
     assert "Of 30 panels, 24 are shown" in pictures["regret"].caption
 

@@ -134,8 +134,13 @@ class Charts:
         marks.curves(axes, series)
         axes.set_xlim(left=0)
 
+    def _fit_means(self, axes: Axes, series: list[Series], scale: str) -> None:
+        means, ends = _joined(series, "mean"), _joined(series, "low", "high")
+        # An interval that reaches below zero is no reason to give up a logarithmic axis.
+        fit_axis(axes, "y", means, ends if (means <= 0).any() else ends[ends > 0], scale)
+
     def _draw_points(self, axes: Axes, series: list[Series], x_scale: str, joined: bool) -> None:
-        fit_axis(axes, "y", _joined(series, "mean"), _joined(series, "high"), self.scale)
+        self._fit_means(axes, series, self.scale)
         fit_axis(axes, "x", _joined(series, "x"), [], x_scale)
         marks.points(axes, series, joined)
 
@@ -212,8 +217,7 @@ class Charts:
 
         def draw(axes: Axes, series: dict[str, Series], key: tuple[str, ...]) -> None:
             drawn = list(series.values())
-            y_scale = "log" if self.scale == "auto" else self.scale
-            fit_axis(axes, "y", _joined(drawn, "mean"), _joined(drawn, "high"), y_scale)
+            self._fit_means(axes, drawn, "log" if self.scale == "auto" else self.scale)
             fit_axis(axes, "x", _joined(drawn, "x"), [], "log")
             marks.points(axes, drawn, joined=False)
             for agent, one in series.items():

@@ -51,7 +51,7 @@ def lettered(text: str, width: int) -> tuple[str, dict[str, Any]]:
     if len(lines) > MAX_LINES:  # the end of a name often holds what sets it apart
         lines = [*lines[: MAX_LINES - 1], "…" + "".join(letters)[1 - width :]]
     font = {"fontfamily": list(dict.fromkeys(families)), "fontsize": SIZE}
-    return "\n".join(lines), font | {"parse_math": False, "usetex": False}
+    return "\n".join(lines), font | {"parse_math": False}
 
 
 def inches_wide(text: str, properties: dict[str, Any]) -> float:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from onlinegym.arguments import Array
@@ -27,12 +26,19 @@ class Series:
     def named(self) -> bool:
         return self.look is not UNNAMED
 
+    @property
+    def endless(self) -> bool:
+        return bool(np.isinf([self.low, self.high]).any())
+
 
 def _reach(axes: Axes, ends: Array) -> Array:
-    """An interval without an end runs off the panel, where Matplotlib would leave it out."""
+    """An interval without an end runs off the panel, where Matplotlib would leave it out.
+
+    That fixes the panel's limits, so such intervals are drawn last.
+    """
     if not np.isinf(ends).any():
         return ends
-    bottom, top = axes.get_ylim()
+    bottom, top = axes.set_ylim(axes.get_ylim())
     return np.nan_to_num(ends, nan=np.nan, neginf=bottom, posinf=top)
 
 
@@ -42,7 +48,7 @@ def curves(axes: Axes, series: list[Series]) -> list[Line2D]:
         marked = staggered(k, len(series), len(one.x)) if one.named else []
         lines += axes.plot(one.x, one.mean, markevery=marked, **one.look)
     banded = [one for one in series if one.named and not np.isnan(one.low).all()]
-    for one in banded:
+    for one in sorted(banded, key=lambda one: one.endless):
         some = np.unique(np.linspace(0, len(one.x) - 1, BAND_POINTS).astype(int))
         ends = _reach(axes, one.low[some]), _reach(axes, one.high[some])
         alpha = 0.18 if len(banded) <= 6 else 0.11  # many bands add up to hide the lines
@@ -58,10 +64,8 @@ def points(axes: Axes, series: list[Series], joined: bool) -> None:
         marked = staggered(k, len(series), len(one.x)) if crowded else None
         look = one.look if joined else one.look | {"linestyle": "none"}
         axes.plot(one.x, one.mean, markevery=marked, **look)
-    bars, colors = [], []
-    for one in series:
-        for x, low, high in zip(one.x, _reach(axes, one.low), _reach(axes, one.high), strict=True):
-            if low < high:
-                bars.append([(x, low), (x, high)])
-                colors.append(one.look["color"])
-    axes.add_collection(LineCollection(bars, colors=colors, linewidths=0.7, zorder=1.8))
+    for endless in (False, True):
+        if some := [one for one in series if one.endless == endless]:
+            x, low, high = np.concatenate([[one.x, one.low, one.high] for one in some], axis=1)
+            colors = [one.look["color"] for one in some for _ in one.x]
+            axes.vlines(x, _reach(axes, low), _reach(axes, high), colors, linewidth=0.7, zorder=1.8)

@@ -15,7 +15,7 @@ SCALES = ("auto", "linear", "log")
 WIDE = 20  # the ratio from which a linear axis would hide the smaller numbers
 DECADES = 9  # anything further below the largest number counts as zero
 MAX_TICKS = 6
-STEPS = (1, 2, 2.5, 4, 5, 10)
+STEPS = (1, 2, 2.5, 5, 10)
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -60,6 +60,8 @@ def fit_axis(axes: Axes, name: str, key: ArrayLike, extent: ArrayLike, scale: st
     wide = sizes.max(initial=0) > WIDE * least
     if scale == "linear" or least == math.inf or (scale == "auto" and not wide):
         whole = name == "x" and len(every) > 0 and bool((every % 1 == 0).all())
+        if name == "y" and len(every) and 0 < np.ptp(every) < 1e-6 * np.abs(every).max():
+            set_limits(sorted([0.95 * every[0], 1.05 * every[0]]))  # not a magnified rounding error
         bins = 5 if name == "y" else 3  # labels side by side need more room
         axis.set_major_locator(MaxNLocator(bins, steps=STEPS, integer=whole, min_n_ticks=3))
         axis.set_major_formatter(FuncFormatter(_tick))

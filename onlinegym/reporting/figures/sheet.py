@@ -17,8 +17,13 @@ from onlinegym.reporting.figures.looks import Look
 
 WIDTH = 6.75  # inches
 LINE = 1.25 * SIZE / 72  # the height of a line of text
-# Publishers refuse Type 3 fonts, which are Matplotlib's default.
-SETTINGS: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
+SETTINGS: Any = {
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts, which are the default
+    "ps.fonttype": 42,
+    "text.usetex": False,  # names are not TeX
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+}
 Legend = list[tuple[str, Look]]
 
 
@@ -95,12 +100,12 @@ def _frame(figure: Figure, axes: Axes, panel: Panel, letters: int, first_in_row:
     return heading.count("\n") + 1
 
 
+@matplotlib.rc_context(SETTINGS)
 def compose(panels: Sequence[Panel], legend: Legend) -> Sheet:
     """Margins are worked out here, as a layout engine would take longer than the drawing."""
     columns = {1: 1, 2: 2, 4: 2}.get(len(panels), 3 if len(panels) <= 12 else 4)
     rows = math.ceil(len(panels) / columns)
     figure = Sheet(figsize=(WIDTH, 4), dpi=150)
-    figure.set_layout_engine("none")
     grid, lines, labels = figure.add_gridspec(rows, columns), 1, 0.0
     for k, panel in enumerate(panels):
         axes = figure.add_subplot(grid[k])

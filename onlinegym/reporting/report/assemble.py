@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import matplotlib
-
 from onlinegym.arguments import choice
 from onlinegym.errors import InputError
 from onlinegym.experiments import Result, load
 from onlinegym.experiments.names import agent_called
+from onlinegym.reporting.figures.charts import Charts
 from onlinegym.reporting.report import details, latex, provenance, standings
 from onlinegym.reporting.report.content import Document, Picture, Table
 from onlinegym.reporting.report.folder import rewriting
@@ -33,10 +32,10 @@ def _file_name(title: str, taken: Iterable[str]) -> str:
 def _document(
     result: Result, baseline: str | None, measure: str, title: str | None, leading: list[Table]
 ) -> Document:
-    possible: dict[str, Table | Picture | None] = {**standings.tables(result, measure, baseline)}
+    charts, possible = Charts(result, measure), dict[str, Table | Picture | None]()
+    possible.update(standings.tables(result, charts.ranking, measure, baseline))
     possible["notes"] = provenance.notes(result)
-    with matplotlib.rc_context({"text.usetex": False, "savefig.bbox": "standard"}):
-        possible.update(pictures(result, measure))
+    possible.update(pictures(charts))
     possible.update(details.tables(result, measure))
     possible.update(provenance.tables(result))
     parts = {name: part for name, part in possible.items() if part is not None}

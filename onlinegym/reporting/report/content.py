@@ -15,14 +15,18 @@ MISSING = "\N{EN DASH}"
 
 def as_text(value: Any) -> str:
     """A cell on one line, without control characters."""
+    if isinstance(value, str):
+        line = " ".join(value.split())
+        if line.isprintable():
+            return line
+        return "".join(c if c.isprintable() else f"[U+{ord(c):04X}]" for c in line)
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return MISSING
     if isinstance(value, Real):
         return f"{value:,}" if isinstance(value, Integral) else short(float(value))
-    line = " ".join(str(value).split())
-    return "".join(c if c.isprintable() else f"[U+{ord(c):04X}]" for c in line)
+    return as_text(str(value))
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from onlinegym.experiments import Result
 from onlinegym.reporting.figures.charts import KINDS, MAX_NAMED, Charts, spoken
+from onlinegym.reporting.figures.sheet import Panel
 from onlinegym.reporting.report.content import Picture
 
 # A panel takes a tenth of a second, so a large experiment gets figures of some adversaries only.
 MAX_PANELS = {"curves": 24, "scaling": 12, "sensitivity": 12}
-MAX_OTHER_PANELS = 6
-SAMPLE = 4  # of the other kinds' panels, if there are more than that
+SAMPLE = 4  # the most for any other kind
+ALWAYS_DRAWN = 6
+MAX_LINES = 240  # in a figure
 DPI = 200
 
 TITLES = {
@@ -47,14 +49,22 @@ def _representatives(result: Result, most: int) -> list[str]:
     return [name for name in result.manifest["adversaries"] if name in chosen]
 
 
-def pictures(result: Result, measure: str) -> Iterator[tuple[str, Picture]]:
-    charts, everyone = Charts(result, measure), list(result.manifest["adversaries"])
+def _allowance(kind: str, panels: list[Panel]) -> int:
+    """How many of them to draw."""
+    if len(panels) <= ALWAYS_DRAWN:
+        return len(panels)
+    legible = max(MAX_LINES // max(len(panel.agents) for panel in panels), ALWAYS_DRAWN)
+    return min(MAX_PANELS.get(kind, SAMPLE), legible)
+
+
+def pictures(charts: Charts) -> Iterator[tuple[str, Picture]]:
+    result, measure = charts.result, charts.measure
+    everyone = list(result.manifest["adversaries"])
     numbers = {"scaling": charts.scaling_points, "sensitivity": charts.tuning_points}
     for kind in KINDS:
-        most, possible = MAX_PANELS.get(kind, MAX_OTHER_PANELS), charts.panels(kind, everyone)
+        possible = [panel for panel in charts.panels(kind, everyone) if panel.agents]
         panels, caption = possible, CAPTIONS[kind]
-        if len(possible) > most:
-            most = MAX_PANELS.get(kind, SAMPLE)
+        if (most := _allowance(kind, possible)) < len(possible):
             preferred = set(_representatives(result, most))
             order = sorted(range(len(possible)), key=lambda k: possible[k].title not in preferred)
             panels = [possible[k] for k in sorted(order[:most])]

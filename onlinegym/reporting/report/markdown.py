@@ -7,7 +7,7 @@ from onlinegym.reporting.report.content import Cell, Grid, Table
 
 # An underscore inside a word is no markup. With the last three, a name could become a link.
 MARKUP = re.compile(
-    r"[\\`*\[\]|$~#{}^@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE
+    r"[\\`*\[\]|$~#{}^@]|(?<![^\W_])_|_(?![^\W_])|:(?=[a-z/])|(?<=www)\.", re.IGNORECASE
 )
 
 

@@ -1,6 +1,6 @@
 """What was run, from the manifest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any
 
@@ -44,8 +44,9 @@ def _seeds(seeds: list[int]) -> str:
     return f"{seeds[0]} to {seeds[-1]}" if in_a_row else ", ".join(map(str, seeds))
 
 
-def _made_as(party: dict[str, Any]) -> str:
+def _made_as(party: dict[str, Any], grid: str | Iterable[str] = ()) -> str:
     settings = {name: value for name, value in party["settings"].items() if value is not None}
+    settings |= dict.fromkeys([grid] if isinstance(grid, str) else grid, "tuned")
     return f"{party['class']}({format_settings(settings)})"
 
 
@@ -87,8 +88,12 @@ def tables(result: Result) -> Iterator[tuple[str, Table]]:
     ]
     frame = pd.DataFrame(games, columns=["adversary", "rounds", "domain", "seeds", "made as"])
     yield "adversaries", Table("Adversaries", "Settings that are None are left out.", frame)
-    players = [(name, a["module"], _made_as(a)) for name, a in manifest["agents"].items()]
+    grids = manifest["tuning"]["grids"] if manifest["tuning"] else {}
+    players = [
+        (name, agent["module"], _made_as(agent, grids.get(name, ())))
+        for name, agent in manifest["agents"].items()
+    ]
     frame = pd.DataFrame(players, columns=["agent", "module", "made as"])
-    yield "agents", Table("Agents", "Before any tuning; the ranking has the tuned values.", frame)
+    yield "agents", Table("Agents", "The ranking has any tuned values.", frame)
     frame = pd.DataFrame(_run(manifest), columns=["item", "value"])
     yield "run", Table("The run", "The results' manifest.json has the rest.", frame)

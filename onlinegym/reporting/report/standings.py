@@ -121,8 +121,10 @@ def _differences(table: pd.DataFrame, ranking: pd.DataFrame, measure: str) -> Ta
     )
 
 
-def tables(result: Result, measure: str, baseline: str | None) -> dict[str, Table | None]:
-    ranking, differences = result.ranking(measure), result.differences(baseline, measure)
+def tables(
+    result: Result, ranking: pd.DataFrame, measure: str, baseline: str | None
+) -> dict[str, Table | None]:
+    ranking, differences = ranking.copy(), result.differences(baseline, measure)
     failed = pd.MultiIndex.from_frame(result.failures[PAIR])
     ranking["failed"] = pd.MultiIndex.from_frame(ranking[PAIR]).isin(failed)
     undecided = differences.loc[differences["verdict"] == UNDECIDED, "adversary"]
