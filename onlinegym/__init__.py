@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from onlinegym.losses import Constants
     from onlinegym.measures import Guarantee, Measure, Run
     from onlinegym.reporting.figures import plot
+    from onlinegym.reporting.report import report
 
 __version__ = "0.1.0"
 
@@ -93,6 +94,7 @@ __all__ = [
     "plot",
     "register_adversary",
     "register_agent",
+    "report",
     "run",
     "run_experiment",
 ]

@@ -1,10 +1,12 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
+from helpers import WEATHER
 
 import onlinegym as og
-from onlinegym.adversaries import DriftingLeastSquares
+from onlinegym.adversaries import DriftingLeastSquares, Table
 from onlinegym.agents import OAGD, OGD, MAdaGrad
 
 GAME = DriftingLeastSquares(dim=2, horizon=600, period=200, noise=0.5)
@@ -126,3 +128,14 @@ def test_a_users_agent_is_tuned_past_steps_at_which_it_fails():
 def test_bad_tuning_is_refused(tuning, message):
     with pytest.raises(og.InputError, match=message):
         og.compare(GAME, OGD(), tune=og.Tuning(**tuning))
+
+
+def test_a_tuned_tables_predictions_are_of_the_rows_that_were_judged(tmp_path):
+    table = Table(WEATHER, "temp_max", ["temp_min"], horizon=400, radius=0.3)
+    result = og.compare(table, OGD(), tune=True, predictions=True, out=tmp_path)
+    written = pd.read_csv(tmp_path / "predictions" / "Table.csv")
+    assert written["row"].tolist() == list(range(101, 401))
+    assert written["actual"].tolist() == pd.read_csv(WEATHER)["temp_max"][100:400].tolist()
+    loss = ((written["OGD"] - written["actual"]) ** 2).sum() / 2
+    assert loss == pytest.approx(result.runs["loss"].item())
+    assert "The domain binds" in result.manifest["adversaries"]["Table"]["notes"][-1]

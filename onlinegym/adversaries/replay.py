@@ -58,6 +58,7 @@ class Replay(ObliviousAdversary):
         part = copy.copy(self)
         part.first = self.first + count("start", start, least=0, most=self.horizon - 1)
         part.horizon = count("stop", stop, least=start + 1, most=self.horizon) - start
+        part._as_made = {**self._as_made, "horizon": part.horizon}
         if not self._given_constants:
             vars(part).pop("constants", None)
         return part

@@ -35,12 +35,13 @@ def _against(samples: Samples, bracket: Array, measure: str, baseline: int) -> _
     rounding = ROUNDING * np.abs(value[:, baseline]).mean()
     verdict = np.select(
         [
-            (samples.failed > 0) | (samples.failed[baseline] > 0),
+            samples.failed > 0,
+            np.isnan(difference),  # the baseline failed, or this game has no such measure
             np.where(fixed, most[0], high) < -rounding,
             np.where(fixed, least[0], low) > rounding,
             ~fixed & (len(value) == 1),
         ],
-        [FAILED, BETTER, WORSE, UNDECIDED],
+        [FAILED, UNDECIDED, BETTER, WORSE, UNDECIDED],
         TIE,
     )
     low, high = np.where(fixed, np.nan, [low, high])
