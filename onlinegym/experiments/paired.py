@@ -36,12 +36,13 @@ def _against(samples: Samples, bracket: Array, measure: str, baseline: int) -> _
     verdict = np.select(
         [
             samples.failed > 0,
-            np.isnan(difference),  # the baseline failed, or this game has no such measure
+            np.full(len(fixed), samples.failed[baseline] > 0),
+            np.isnan(difference),  # this game has no such measure
             np.where(fixed, most[0], high) < -rounding,
             np.where(fixed, least[0], low) > rounding,
             ~fixed & (len(value) == 1),
         ],
-        [FAILED, UNDECIDED, BETTER, WORSE, UNDECIDED],
+        [FAILED, "baseline failed", "unknown", BETTER, WORSE, UNDECIDED],
         TIE,
     )
     low, high = np.where(fixed, np.nan, [low, high])

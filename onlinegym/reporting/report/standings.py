@@ -104,10 +104,8 @@ def _failures(result: Result) -> Table | None:
 def _differences(table: pd.DataFrame, ranking: pd.DataFrame, measure: str) -> Table | None:
     if table.empty:
         return None
-    table = table.merge(ranking[[*PAIR, "parameters", "failed"]], how="left", on=PAIR)
-    failed, baseline = table.pop("failed"), table["baseline"].iloc[0]
-    table.loc[table["difference"].isna() & (table["verdict"] != FAILED), "verdict"] = "unknown"
-    table.loc[(table["verdict"] == FAILED) & ~failed, "verdict"] = "baseline failed"
+    table = table.merge(ranking[[*PAIR, "parameters"]], how="left", on=PAIR)
+    baseline = table["baseline"].iloc[0]
     frame = table[[*PAIR, "parameters", "difference", "ratio", "seeds", "verdict"]].copy()
     frame.insert(4, "95% interval", intervals(table))
     return Table(
