@@ -1,0 +1,100 @@
+"""The suite's own oblivious streams: regressions that the built-in dials do not reach."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from onlinegym.adversaries import Block, DriftingLeastSquares, ObliviousAdversary
+from onlinegym.adversaries.drift import Drift
+from onlinegym.arguments import Array
+from onlinegym.domains import Ball
+from onlinegym.losses import Constants, Squared
+
+
+def regression_constants(length: float, error: float) -> Constants:
+    """Of squared losses whose features are at most this long, and residuals at most this large."""
+    return Constants(length * error, length**2, 0.0, error**2 / 2)
+
+
+class _Altered(ObliviousAdversary):
+    """A regression on a ball around the origin, changed block by block."""
+
+    has_planted_model = True
+
+    def __init__(self, source: DriftingLeastSquares) -> None:
+        super().__init__(source.domain, source.horizon, source.constants)
+        self._source = source
+        self._length = math.sqrt(source.constants.smoothness or 0.0)
+        self._error = math.sqrt(2 * (source.constants.loss_bound or 0.0))
+
+    @abstractmethod
+    def _alter(self, block: Block, span: range, rng: np.random.Generator) -> Block: ...
+
+    def blocks(self, rng: np.random.Generator, size: int) -> Iterator[Block]:
+        source_rng, own_rng = rng.spawn(2)
+        for span, block in zip(
+            self.spans(size), self._source.blocks(source_rng, size), strict=True
+        ):
+            yield self._alter(block, span, own_rng)
+
+
+class Correlated(_Altered):
+    """Reflects features and model by the discrete cosine basis, which mixes all coordinates."""
+
+    def _alter(self, block: Block, span: range, rng: np.random.Generator) -> Block:
+        from scipy.fft import dct
+
+        a, planted = (dct(rows, type=4, norm="ortho") for rows in (block.losses.a, block.planted))
+        return Block(Squared(a, block.losses.b), planted)
+
+
+class Rescaled(_Altered):
+    """Multiplies the losses by a factor that goes geometrically from `first` to `last`."""
+
+    def __init__(self, source: DriftingLeastSquares, first: float, last: float) -> None:
+        super().__init__(source)
+        self._roots = np.sqrt(np.geomspace(first, last, self.horizon))
+        most = self._roots.max()
+        self.constants = regression_constants(most * self._length, most * self._error)
+
+    def _alter(self, block: Block, span: range, rng: np.random.Generator) -> Block:
+        roots = self._roots[span]
+        return Block(
+            Squared(roots[:, None] * block.losses.a, roots * block.losses.b), block.planted
+        )
+
+
+class Outliers(_Altered):
+    """Moves a `share` of the targets up or down by `jump`."""
+
+    def __init__(self, source: DriftingLeastSquares, share: float, jump: float) -> None:
+        super().__init__(source)
+        self._share, self._jump = share, jump
+        self.constants = regression_constants(self._length, self._error + jump)
+
+    def _alter(self, block: Block, span: range, rng: np.random.Generator) -> Block:
+        draws = rng.uniform(-1, 1, len(span))
+        jumps = np.copysign(self._jump, draws) * (np.abs(draws) < self._share)
+        return Block(Squared(block.losses.a, block.losses.b + jumps), block.planted)
+
+
+class Words(ObliviousAdversary):
+    """Regression on a still model, with features of 0 or 1: feature i occurs with chance 1/i."""
+
+    has_planted_model = True
+
+    def __init__(self, domain: Ball, horizon: int, noise: float) -> None:
+        length = math.sqrt(domain.dim)
+        constants = regression_constants(length, length * domain.diameter + noise)
+        super().__init__(domain, horizon, constants)
+        self._noise = noise
+
+    def blocks(self, rng: np.random.Generator, size: int) -> Iterator[Block]:
+        model_rng, feature_rng, noise_rng = rng.spawn(3)
+        chances: Array = 1 / np.arange(1.0, self.domain.dim + 1)
+        for models in Drift("still", 1, 1.0).paths(self.domain, model_rng, self.spans(size)):
+            a = (feature_rng.random(models.shape) < chances).astype(np.float64)
+            noise = noise_rng.uniform(-self._noise, self._noise, len(a))
+            yield Block(Squared(a, np.sum(a * models, axis=1) + noise), models)
