@@ -1,5 +1,56 @@
 """`onlinegym suite`"""
 
+from pathlib import Path
+from typing import Annotated
 
-def suite_command() -> None:
-    raise NotImplementedError
+import typer
+from typer import Option
+
+from onlinegym.cli import specs
+from onlinegym.cli.output import new_folder, playing, show
+from onlinegym.cli.plugins import PluginOption, load_plugins
+from onlinegym.registry import AGENTS
+
+DEFAULT_AGENTS = ("Auto", "OGD")
+
+
+def suite_command(
+    agent: Annotated[
+        list[str] | None,
+        Option(help="Name:setting=value,... Repeatable. Default: plug-ins', or Auto and OGD."),
+    ] = None,
+    everyone: Annotated[
+        bool, Option("--all", help="Add every built-in algorithm, for the leaderboard.")
+    ] = False,
+    plugin: PluginOption = None,
+    workers: Annotated[int | None, Option(help="How many cores to use. Default: all.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(help="A new folder, or one to resume or extend. Default: runs/<date and time>."),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
+) -> None:
+    """Score agents on the standard tasks, against OGD tuned for each."""
+    from onlinegym import agents as built_in
+    from onlinegym.suite import run_suite
+    from onlinegym.suite.tables import terminal_tables
+
+    known = AGENTS.names()
+    load_plugins(plugin)
+    named = agent or [name for name in AGENTS.names() if name not in known]
+    if everyone:  # the adapters, which are not compiled, are no algorithms of their own
+        asked = {AGENTS.get(name) for name, given in map(specs.parse, named) if not given}
+        classes = [getattr(built_in, name) for name in built_in.__all__]
+        named += [c.__name__ for c in classes if getattr(c, "compiled", False) and c not in asked]
+    folder = out or new_folder()
+    with playing(f"To go on, repeat the command with --out {folder}"):
+        settings = map(specs.parse, named or DEFAULT_AGENTS)
+        agents = [specs.make(AGENTS.get(name), given) for name, given in settings]
+        card = run_suite(agents, folder, workers)
+    if as_json:
+        print(card.as_json())
+    else:
+        show(terminal_tables(card))
+        print(f"\nResults are in {folder}. The report, with each task's scores:\n  {card.report}")
+    if (card.tasks["status"] == "failed").any():
+        raise typer.Exit(1)

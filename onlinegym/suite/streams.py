@@ -41,7 +41,7 @@ class _Altered(ObliviousAdversary):
 
 
 class Correlated(_Altered):
-    """Reflects features and model by the discrete cosine basis, which mixes all coordinates."""
+    """Turns features and model by the discrete cosine transform, which mixes all coordinates."""
 
     def _alter(self, block: Block, span: range, rng: np.random.Generator) -> Block:
         from scipy.fft import dct
