@@ -5,6 +5,7 @@ from .accelerated import OAGD
 from .adagrad import AdaGrad, MAdaGrad, MMAdaGrad
 from .adam import Adadelta, Adam, AMSGrad, RMSProp
 from .adapters import Optax, Torch
+from .auto import Auto
 from .bandit import PBGD, BanditGD
 from .coin_betting import CoinBetting
 from .distributed import DADAM
@@ -39,6 +40,7 @@ __all__ = [
     "Adadelta",
     "Adam",
     "Ader",
+    "Auto",
     "BanditGD",
     "CoinBetting",
     "DynamicMirrorDescent",

@@ -5,30 +5,41 @@ Each works in a compiled agent and in a plain one. Make them in `reset`.
 
 from .combiners import AdaNormalHedge, Hedge, Prod
 from .covers import Cover
+from .curvature import Curvature
 from .ensemble import Ensemble
 from .exploration import Explorer
+from .filter_bank import Filter, FilterBank
+from .kalman import KalmanGains
 from .mirror_maps import Entropy, Euclidean
 from .optimism import Optimism
 from .pools import StepPool, doubling
 from .preconditioners import MatrixMetric, Moments, scaled_step
 from .restarts import Restarts
+from .sharing import SharedWeights
 from .steps import Steps
+from .trackers import Trackers
 
 __all__ = [
     "AdaNormalHedge",
     "Cover",
+    "Curvature",
     "Ensemble",
     "Entropy",
     "Euclidean",
     "Explorer",
+    "Filter",
+    "FilterBank",
     "Hedge",
+    "KalmanGains",
     "MatrixMetric",
     "Moments",
     "Optimism",
     "Prod",
     "Restarts",
+    "SharedWeights",
     "StepPool",
     "Steps",
+    "Trackers",
     "doubling",
     "scaled_step",
 ]

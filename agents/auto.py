@@ -1,0 +1,63 @@
+"""The agent for a stream of which nothing is known."""
+
+import math
+
+import numpy as np
+
+from onlinegym import Agent, Oracle, Problem, register_agent
+
+from .parts import Filter, FilterBank
+from .parts.directions import has_fixed_sum, remove_mean
+
+SWITCHES = 3  # how often in a game the best filter is expected to change
+
+
+def _filters(dim: int, horizon: int) -> list[Filter]:
+    """Gains fall by fours, to below 1 / sqrt(horizon)."""
+    rungs = math.floor(math.log2(horizon) / 4) + 3
+    variances = 4.0 ** (1 - np.arange(rungs))
+    gains = variances / (1 + variances)
+    # These drifts hold the covariances at those variances. The last is for an optimum at rest.
+    drifts = [*(gains * variances / dim)[:-1], 0.0]
+    return [
+        *(Filter(1 / rungs, drift=drift) for drift in drifts),
+        *(Filter(0.5, rebirth=variance) for variance in (12.0, 1.5)),
+        Filter(0.5, leap=0.3),
+        *(Filter(0.75 / rungs, gain) for gain in gains),
+        *(Filter(1 / (rungs - 1), gain, momentum=1.25 * gain / dim) for gain in gains[:-1]),
+    ]
+
+
+@register_agent
+class Auto(Agent):
+    """For when you know nothing about your stream: no parameters, and one gradient a round.
+
+    With n = g / |g| at the played x, and a curvature c that it learns, it takes the loss to be
+
+        f(u) = (|g| + c n.(u - x))^2 / (2 c),
+
+    which for a squared loss and the right c is exact. About twenty filters descend on f: Kalman
+    filters for an optimum that rests, walks or jumps, and gradient descent at many steps, with and
+    without momentum. It plays their mean under fixed-share weights on f, and filters that lose
+    their weight rejoin that mean. When c is revised, the filters' past steps are rescaled.
+
+    No regret bound is proved. Its constants were fitted on other streams than the suite's.
+    """
+
+    compiled = True
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        self.domain = domain = problem.domain
+        filters, sharing = _filters(domain.dim, problem.horizon), SWITCHES / problem.horizon
+        self.bank = FilterBank(filters, domain.center, domain.reach or 1.0, min(sharing, 0.5))
+        self.x, self.g, self.fixed_sum = self.bank.x, np.zeros(domain.dim), has_fixed_sum(domain)
+
+    def update(self, oracle: Oracle) -> None:
+        g, trackers = oracle.grad(self.x, self.g), self.bank.trackers
+        if self.fixed_sum:  # what all coordinates share says nothing, and would pass for noise
+            remove_mean(g)
+        if self.bank.learn(g):
+            for k in range(len(trackers.points)):
+                self.domain.project_in_place(trackers.points[k])
+                self.domain.project_in_place(trackers.pulls[k])
+            self.bank.blend()

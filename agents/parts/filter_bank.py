@@ -1,0 +1,114 @@
+"""Many filters for the optimum, fed by one gradient a round through a learnt curvature."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from onlinegym import Compilable, kernel
+from onlinegym.arguments import Array
+from onlinegym.compiler.vectors import squared_distance
+
+from .curvature import Curvature
+from .directions import to_direction
+from .kalman import KalmanGains
+from .pools import weighted_mean
+from .sharing import SharedWeights
+from .trackers import Trackers
+
+FIRST_VARIANCE = 5.0
+FIRST_RADIUS = 0.04  # of the domain's reach: the optimum may be much nearer than the edge
+FIXED_GAIN_HANDICAP = 0.25  # on the first weights, as such members are slow to leave the start
+TRUST = 0.7  # the weights' learning rate, as a share of Bayes's
+SURPRISE, MOST_LEAP = 9.0, 10.0  # an error's square over the usual one; the most that it adds to P
+NEGLIGIBLE = 1e-100  # of the reach: a step so short is skipped, as its square would underflow
+
+
+class Filter(NamedTuple):
+    """A guess at how the optimum moves.
+
+    Attributes:
+        prior: Its share of the weight, before normalising.
+        fixed_gain: The share of its error that each step removes. With 0 it is a Kalman filter.
+        momentum: The share of each step that is added to its velocity.
+        drift: Added to its covariance each round.
+        rebirth: The covariance that newly shared weight brings with it.
+        leap: Added to its covariance for each unit of surprise.
+    """
+
+    prior: float
+    fixed_gain: float = 0.0
+    momentum: float = 0.0
+    drift: float = 0.0
+    rebirth: float = 0.0
+    leap: float = 0.0
+
+
+class FilterBank(Compilable):
+    """`x` is the filters' weighted mean. Each round, `learn` from the gradient there, project each
+    row of `trackers.points` and `trackers.pulls`, and `blend`.
+
+    Args:
+        reach: How far the domain extends from `start`.
+        sharing: The chance in each round that the best filter changes.
+    """
+
+    compiled = True
+
+    def __init__(
+        self, filters: Sequence[Filter], start: Array, reach: float, sharing: float
+    ) -> None:
+        columns = np.array(sorted(filters, key=lambda f: f.fixed_gain > 0), np.float64).T.copy()
+        prior, self.fixed_gains, momenta, self.drifts, self.rebirths, self.leaps = columns
+        learnt = self.fixed_gains == 0
+        self.x, self.start, self.gain = start.copy(), start.copy(), np.zeros(len(start))
+        self.reach, self.explored = float(reach), FIRST_RADIUS * reach
+        self.curvature, self.trackers = Curvature(len(start)), Trackers(start, momenta)
+        self.kalman = KalmanGains(len(start), FIRST_VARIANCE, int(learnt.sum()))
+        self.mixture = SharedWeights(
+            prior * np.where(learnt, 1, FIXED_GAIN_HANDICAP), prior, sharing
+        )
+
+    @kernel(long=True)
+    def learn(self, g: Array) -> bool:
+        """Charge and move the filters, using g up. If this returns False, the round is over."""
+        curvature, mixture, length = self.curvature, self.mixture, to_direction(g)
+        if length <= NEGLIGIBLE * self.reach * curvature.value:
+            return False
+        curvature.see(length, self.explored)
+        # Divided by the curvature, all is in lengths, and the losses' scale is gone.
+        miss, spread = length / curvature.value, curvature.size / curvature.value
+        usual = curvature.usual_size / curvature.value
+        product = square = 0.0
+        for k in range(len(self.fixed_gains)):
+            offset, pull = self.trackers.along(k, g, self.x)
+            error, secant, fixed = miss + offset, pull - offset, self.fixed_gains[k]
+            mixture.losses[k] = TRUST * (error / spread) ** 2 / 2
+            product += mixture.weights[k] * error * secant
+            square += mixture.weights[k] * secant * secant
+            if fixed:
+                self.trackers.move(k, g, fixed * error, fixed * (miss + pull))
+                continue
+            if self.leaps[k] and (error / usual) ** 2 > SURPRISE:
+                leap = self.leaps[k] * ((error / usual) ** 2 - SURPRISE)
+                self.kalman.loosen(k, 1.0, min(leap, MOST_LEAP))
+            self.kalman.observe(k, g, self.gain)
+            self.trackers.move(k, self.gain, error, miss + pull)
+        self.trackers.lift(1 / curvature.revise(product, square))
+        return True
+
+    @kernel(long=True)
+    def blend(self) -> None:
+        """Set x, and bring back to it the filters whose weight is mostly newly shared."""
+        self.trackers.land()
+        self.mixture.weigh()
+        weighted_mean(self.mixture.weights, self.trackers.points, self.x)
+        self.explored = max(self.explored, math.sqrt(squared_distance(self.x, self.start)))
+        self.mixture.share()
+        for k in range(len(self.fixed_gains)):
+            share = self.mixture.newcomers[k]
+            self.trackers.rejoin(k, share, self.x)
+            if not self.fixed_gains[k]:
+                reborn = share if self.rebirths[k] else 0.0
+                self.kalman.loosen(k, 1 - reborn, self.drifts[k] + reborn * self.rebirths[k])

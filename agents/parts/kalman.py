@@ -1,0 +1,49 @@
+"""Gains that are large in the directions about which little is known."""
+
+import math
+
+import numpy as np
+
+from onlinegym import Compilable
+from onlinegym.arguments import Array
+from onlinegym.compiler.vectors import add_scaled, dot
+
+MAX_FULL_DIM = 64
+
+
+class KalmanGains(Compilable):
+    """Covariances P, in units of an observation's noise, that start as `variance` times the
+    identity. Above MAX_FULL_DIM dimensions only their diagonals are kept."""
+
+    compiled = True
+
+    def __init__(self, dim: int, variance: float, copies: int = 1) -> None:
+        self.full = dim <= MAX_FULL_DIM
+        first = np.eye(dim) if self.full else np.ones((1, dim))
+        self.covariances = np.tile(variance * first, (copies, 1, 1))
+
+    def loosen(self, copy: int, kept: float, added: float) -> None:
+        """P <- kept P + added I"""
+        p = self.covariances[copy]
+        if kept != 1:
+            for i in range(p.shape[0]):
+                for j in range(p.shape[1]):
+                    p[i, j] *= kept
+        for j in range(p.shape[1]):
+            p[j if self.full else 0, j] += added
+
+    def observe(self, copy: int, n: Array, gain: Array) -> None:
+        """gain <- P n / (1 + n.P n);  P <- P - gain (P n)'"""
+        p = self.covariances[copy]
+        for i in range(len(n)):
+            gain[i] = dot(p[i], n) if self.full else p[0, i] * n[i]
+        shrink = 1 / math.sqrt(1 + abs(dot(gain, n)))
+        for i in range(len(n)):
+            gain[i] *= shrink  # half of the division first, so that P stays exactly symmetric
+        for i in range(len(n)):
+            if self.full:
+                add_scaled(p[i], p[i], -gain[i], gain)
+            else:
+                p[0, i] -= gain[i] * gain[i]
+        for i in range(len(n)):
+            gain[i] *= shrink
