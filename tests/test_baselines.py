@@ -47,7 +47,9 @@ REFERENCES = [
     (agents.BanditGD(2, 0.2, shrink=0.1), papers.bandit, (2, 0.2, 0.1)),
 ]  # fmt: skip
 TESTED_BELOW = {"RestartedOGD", "Greedy", "PBGD", "Adam", "RMSProp", "Adadelta"}
-TESTED_ELSEWHERE = {"OGD", "OMGD", "AdaGrad", "MAdaGrad", "MMAdaGrad", "OAGD", "Optax", "Torch"}
+TESTED_ELSEWHERE = {
+    "OGD", "OMGD", "AdaGrad", "MAdaGrad", "MMAdaGrad", "OAGD", "Optax", "Torch", "Auto",
+}  # fmt: skip
 BUILT_IN = sorted(set(agents.__all__) - {"parts", "Optax", "Torch"})
 
 
