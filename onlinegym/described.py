@@ -126,13 +126,6 @@ def takes(instance: Described, name: str) -> bool:
     return False
 
 
-def rebuilt(instance: Described, changes: Mapping[str, Any]) -> Any:
-    """A new one, made with these settings changed."""
-    if not changes:
-        return instance
-    return build(type(instance), arguments_of(instance, defaults=False) | dict(changes))
-
-
 def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic) and value.size <= 100:
         return plain(value.tolist())

@@ -13,6 +13,7 @@ from helpers import WEATHER, assert_same_numbers, command, python
 import onlinegym as og
 from onlinegym.adversaries import DriftingLeastSquares, Table
 from onlinegym.agents import OGD, MAdaGrad
+from onlinegym.experiments.fingerprint import fingerprint
 from onlinegym.experiments.folder import claimed
 
 GAME = DriftingLeastSquares(dim=2, horizon=200)
@@ -73,7 +74,7 @@ def test_more_agents_and_seeds_play_only_what_is_new(tmp_path, caplog):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"agents": [OGD(0.2)]}, "settings or code of OGD"),
+        ({"agents": [OGD(0.2)]}, "attributes or code of OGD"),
         ({"agents": [MAdaGrad()]}, "OGD is left out"),
         ({"adversary": DriftingLeastSquares(dim=2, horizon=201)}, "data or code of Drifting"),
         ({"adversary": GAME.with_feedback(noise=0.1)}, "data or code of Drifting"),
@@ -187,3 +188,33 @@ def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
     with pytest.raises(og.ResultsExistError, match="not an empty folder"):
         og.compare(GAME, OGD(), out=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def step():\n    from mylib import steps\n    return steps.SIZE",
+        "import functools\nstep = functools.update_wrapper(functools.partial(max, N), max)",
+        "size = N\ndef step():\n    return globals()['size']",
+        "import numpy as np\nstep = np.ma.masked_less([1.5, 2.5], N)",
+        "class Meta(type):\n    size = N\nclass step(metaclass=Meta):\n    pass",
+        "class step:\n    __call__ = staticmethod(lambda: N)",
+        "from scipy import stats\nstep = stats.t(N)",
+    ],
+)
+def test_a_fingerprint_follows_users_code(tmp_path, monkeypatch, source):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "mylib").mkdir()
+
+    def with_number(number):
+        (tmp_path / "mylib" / "steps.py").write_text(f"SIZE = {number}")
+        names = {"__name__": "__main__"}
+        exec(source.replace("N", str(number)) + "\ndef user():\n    return step", names)
+        np.random.random()  # noqa: NPY002
+        try:
+            return fingerprint(names["user"])
+        finally:
+            sys.modules.pop("mylib", None), sys.modules.pop("mylib.steps", None)
+
+    assert with_number(1) == with_number(1) != with_number(2)

@@ -2,11 +2,12 @@ import hashlib
 import json
 import shutil
 
+import pandas as pd
 import pytest
 from helpers import ROOT, WEATHER, assert_same_numbers, command
 
 import onlinegym as og
-from onlinegym.adversaries import DriftingLeastSquares
+from onlinegym.adversaries import DriftingLeastSquares, Table
 from onlinegym.agents import OGD, MAdaGrad
 from onlinegym.api.planning import plan_of
 from onlinegym.api.schema import Experiment, read, validated
@@ -109,3 +110,12 @@ def test_errors_name_the_key_before_anything_is_written(tmp_path, old, new, mess
     with pytest.raises(og.InputError, match=f"bad.toml: .*{message}"):
         og.run_experiment(tmp_path / "bad.toml", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_an_object_is_cut_or_made_again_for_each_horizon():
+    table = Table(pd.read_csv(WEATHER), "wind", ["temp_max"])
+    noisy = DriftingLeastSquares(dim=2).with_feedback(noise=1.0)
+    keys = {"adversaries": [table, noisy], "agents": [OGD()], "horizons": [9, 30], "seeds": 1}
+    games = [Table(WEATHER, "wind", ["temp_max"], horizon) for horizon in (9, 30)]
+    games += [DriftingLeastSquares(2, horizon).with_feedback(noise=1.0) for horizon in (9, 30)]
+    assert og.run_experiment(keys).runs["loss"].equals(og.compare(games, OGD(), 1).runs["loss"])

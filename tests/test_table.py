@@ -116,3 +116,23 @@ def test_an_ambiguous_mark_is_asked_for(tmp_path):
 def test_a_file_that_cannot_be_read_says_why(tmp_path, text, settings, message):
     with pytest.raises(og.InputError, match=message):
         table(tmp_path, text, **settings)
+
+
+def test_a_comma_in_a_name_does_not_split_a_semicolon_file(tmp_path):
+    rows = ["Datum;Umsatz (EUR, netto)", "01.01.2020;1200,50", "02.01.2020;1310,25"]
+    (tmp_path / "s.csv").write_text("\n".join([*rows, "13.01.2020;1150,75"]))
+    actual = og.run(Table(tmp_path / "s.csv"), AdaGrad()).predictions()["actual"]
+    assert actual.tolist() == [1310.25, 1150.75]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("shop,y\na,1\nb,2\nTotal 2020,3\nSource: the ledger,", "'Total 2020', not data"),
+        ("quarter,y\nQ3 2020,1\nQ2 2020,2\nQ1 2020,4", "cannot be read as a date"),
+    ],
+)
+def test_totals_above_a_footer_and_unreadable_times_are_refused(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(og.InputError, match=message):
+        Table(tmp_path / "t.csv", "y", lags=1)

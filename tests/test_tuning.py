@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import WEATHER
+from helpers import WEATHER, Dealt
 
 import onlinegym as og
 from onlinegym.adversaries import DriftingLeastSquares, Table
@@ -139,3 +139,29 @@ def test_a_tuned_tables_predictions_are_of_the_rows_that_were_judged(tmp_path):
     loss = ((written["OGD"] - written["actual"]) ** 2).sum() / 2
     assert loss == pytest.approx(result.runs["loss"].item())
     assert "The domain binds" in result.manifest["adversaries"]["Table"]["notes"][-1]
+
+
+class Masked(og.Agent):
+    def __init__(self, step_size=None):
+        self.steps, self.mask = [step_size or 0.1], np.ones(2)
+
+    def reset(self, problem, rng):
+        self.domain, self.x = problem.domain, problem.domain.center
+
+    def update(self, oracle):
+        self.x = self.domain.project(self.x - self.steps[0] * self.mask * oracle.grad(self.x))
+
+
+def test_what_was_done_to_an_agent_after_it_was_made_survives_tuning():
+    game, agent, tuning = DriftingLeastSquares(dim=2, horizon=20), Masked(), og.Tuning(4, 1)
+    agent.mask[:] = 0
+    result = og.compare(game, agent, seeds=1, tune=tuning, **FEW)
+    assert result.tuning["mean"].nunique() == 1
+    agent.steps[0] = 3.0
+    with pytest.raises(og.InputError, match="its steps depends on that"):
+        og.compare(game, agent, seeds=1, tune=tuning, **FEW)
+
+
+def test_a_game_that_hides_being_deterministic_is_tuned_in_hindsight_and_says_so():
+    result = og.compare(Dealt(GAME.losses()[:20], GAME.domain), Masked(), tune=og.Tuning(4, 2))
+    assert any("hindsight" in note for note in result.manifest["adversaries"]["Dealt"]["notes"])

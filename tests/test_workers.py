@@ -7,12 +7,14 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pytest
 from helpers import Scripted, assert_same_numbers
 
 import onlinegym as og
 from onlinegym.adversaries import DriftingLeastSquares
 from onlinegym.agents import OGD
+from onlinegym.experiments import local
 
 HELPER = "def shrink(g):\n    return g / (1 + abs(g))\n"
 PLUGIN = """
@@ -77,16 +79,21 @@ def test_plain_python_agents_play_in_other_processes_too(experiment, tmp_path):
     assert_same_numbers(shared, og.run_experiment(experiment(), workers=1))
 
 
-def test_an_agent_that_cannot_be_sent_plays_here(monkeypatch):
-    from onlinegym.experiments import local
-
-    lock, tried, real = threading.Lock(), threading.Event(), local._Process._play
-    monkeypatch.setattr(local._Process, "_play", lambda *a: (real(*a), tried.set())[0])
-    waiting = [tried.wait]
-    agent = Scripted(question=lambda oracle, t: lock.locked() or waiting[0](120))
-    result = og.compare(DriftingLeastSquares(dim=2, horizon=2), agent, seeds=3, workers=2)
+@pytest.mark.parametrize("obstacle", ["a lock", "a library's setting"])
+def test_what_another_process_would_get_wrong_is_played_here(monkeypatch, obstacle):
+    tried, real = threading.Event(), local._Process._play
+    monkeypatch.setattr(local._Process, "_play", lambda *given: (real(*given), tried.set()))
+    monkeypatch.setattr(np, "set_by_the_script", 0.5, raising=False)
+    monkeypatch.setattr(np, "wait_for_a_helper", tried.wait, raising=False)
+    lock = threading.Lock() if obstacle == "a lock" else None
+    agent = Scripted(
+        lambda t: np.full(2, getattr(np, "set_by_the_script", 0.0)),
+        lambda oracle, t: (lock, getattr(np, "wait_for_a_helper", int)(120)),
+    )
+    game = DriftingLeastSquares(dim=2, horizon=2)
+    result = og.compare(game, agent, seeds=3, workers=2)
     assert tried.is_set()
-    assert result.runs["status"].tolist() == ["ok"] * 3
+    assert_same_numbers(result, og.compare(game, agent, seeds=3, workers=1))
 
 
 @contextlib.contextmanager

@@ -23,18 +23,18 @@ from onlinegym.described import (
     build,
     check_setting,
     format_settings,
-    parameters_of,
     plain,
 )
 from onlinegym.errors import InputError
 from onlinegym.experiments.grids import Grid, Settings, points_of
+from onlinegym.experiments.rebuild import rebuilt
 from onlinegym.game import Agent
 from onlinegym.registry import ADVERSARIES, AGENTS
 
 
 @dataclass
 class Listing:
-    """One entry: a class, its fixed settings and its grid, or else an object that is `ready`."""
+    """One entry: a class or an object that is `ready`, the settings to give it, and its grid."""
 
     key: str
     entry: Any
@@ -43,6 +43,10 @@ class Listing:
     grid: Grid
     ready: Any = None
     label: str = ""
+
+    @property
+    def all_settings(self) -> Settings:
+        return (arguments_of(self.ready, defaults=False) if self.ready else {}) | self.settings
 
     def name(self, point: Settings) -> str:
         shown = format_settings({name: plain(value) for name, value in point.items()})
@@ -57,8 +61,7 @@ def _listing(key: str, given: Any, model: type[Entry], kind: type) -> Listing:
             name, inline = specs.parse(cls)
             cls, settings = (AGENTS if kind is Agent else ADVERSARIES).get(name), inline | settings
         elif isinstance(cls, Described) and isinstance(cls, kind):
-            cls, ready = type(cls), None if settings else cls
-            settings = arguments_of(entry.name, defaults=False) | settings
+            cls, ready = type(cls), cls
         if not (isinstance(cls, type) and issubclass(cls, kind)):
             raise InputError(f"{cls!r} is not the name of an {kind.__name__.lower()}.")
     grid = grid_of(entry, key)
@@ -74,7 +77,7 @@ def _labelled(listings: list[Listing]) -> list[Listing]:
     classes = Counter(listing.cls for listing in listings if not listing.entry.label)
     taken: dict[str, str] = {}
     for listing in listings:
-        shown = format_settings({name: plain(value) for name, value in listing.settings.items()})
+        shown = format_settings({n: plain(value) for n, value in listing.all_settings.items()})
         ending = f"({shown})" if shown and classes[listing.cls] > 1 else ""
         listing.label = listing.entry.label or listing.cls.__name__ + ending
         if (other := taken.setdefault(listing.label, listing.key)) != listing.key:
@@ -107,34 +110,32 @@ def adversary_listings(experiment: Experiment) -> list[Listing]:
         if not issubclass(listing.cls, Replay):  # data has its own dimension
             shared |= {"dim": [experiment.dim], "domain": [experiment.domain]}
         for name, values in shared.items():
-            if values[0] is not None and name not in listing.settings | listing.grid:
+            if values[0] is not None and name not in listing.all_settings | listing.grid:
                 with at(f"{name}, for {listing.key}"):
                     check_setting(listing.cls, name)
                 if len(values) > 1:
                     listing.grid[name] = values
                 else:
-                    listing.settings[name], listing.ready = values[0], None
+                    listing.settings[name] = values[0]
     return listings
 
 
 def make_agent(listing: Listing, point: Settings) -> Agent:
-    if listing.ready and not point:
-        return listing.ready
+    settings = listing.settings | point
     with at(listing.key):
-        return build(listing.cls, listing.settings | point)
+        return rebuilt(listing.ready, settings) if listing.ready else build(listing.cls, settings)
 
 
 def make_adversaries(listing: Listing, base: Path) -> Iterator[tuple[Settings, Adversary]]:
-    feedback = listing.entry.feedback
-    if isinstance(original := listing.entry.name, Adversary):
-        feedback = vars(original.feedback) | feedback
+    ready, feedback = listing.ready, listing.entry.feedback
     for point in points_of(listing.grid):
         settings = listing.settings | point
-        if isinstance(settings.get("path"), str) and "path" in parameters_of(listing.cls):
+        if isinstance(settings.get("path"), str):
             settings["path"] = base / Path(settings["path"]).expanduser()
         with at(listing.key):
-            ready = None if point else listing.ready
-            made = ready or specs.make_adversary(listing.cls, settings)
+            made = (
+                rebuilt(ready, settings) if ready else specs.make_adversary(listing.cls, settings)
+            )
         with at(f"{listing.key}.feedback"):
             adversary = made.with_feedback(**feedback) if feedback else made
         yield point, adversary

@@ -39,13 +39,15 @@ class Span(_Section):
     to: float = Field(allow_inf_nan=False)
     points: int = Field(ge=2)
     scale: Literal["log", "linear"] = "log"
+    whole: bool = False
 
     def values(self) -> list[float]:
         count("points", self.points, most=MAX_RUNS)
         if self.scale == "log" and min(self.first, self.to) <= 0:
             raise InputError('from and to must be positive, unless scale = "linear".')
         space = np.geomspace if self.scale == "log" else np.linspace
-        return [float(f"{value:.4g}") for value in space(self.first, self.to, self.points)]
+        values = space(self.first, self.to, self.points).tolist()
+        return [round(value) if self.whole else float(f"{value:.4g}") for value in values]
 
 
 class Entry(_Section):

@@ -32,6 +32,14 @@ def attributes_assigned(function: Callable[..., Any]) -> tuple[str, ...]:
     return _names(function, "STORE_ATTR")
 
 
+def imports(function: Callable[..., Any]) -> Iterator[tuple[str, Any, int]]:
+    """For each import statement: the module, the names taken from it, and its leading dots."""
+    steps = [step for step in _instructions(function.__code__) if step.opname != "EXTENDED_ARG"]
+    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            yield step.argval, names.argval, level.argval
+
+
 def frozen_values(function: Callable[..., Any], seen: tuple[Any, ...] = ()) -> tuple[Any, ...]:
     """All that a user's function reads from outside, also through modules and the kernels it calls.
 

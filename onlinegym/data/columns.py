@@ -17,7 +17,8 @@ from onlinegym.losses.base import LARGEST
 
 Kind = Literal["number", "date", "text", "empty"]
 
-TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\b\W*", re.IGNORECASE)
+TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\b[\W\d]*", re.IGNORECASE)
+FOOTER_ROWS = 5  # a total may have notes below it
 SAMPLE = 1000  # values
 
 
@@ -58,9 +59,11 @@ class Columns:
         for i, cells in enumerate(self._cells if blank.any() else ()):
             self._cells[i] = cells.filter(pa.array(~blank))
         for cells in filter(text.is_text, self._cells):
-            last = cells[-1].as_py()
-            if TOTAL.fullmatch(last) and pc.sum(pc.equal(cells, last)).as_py() == 1:
-                raise InputError(f"The last row of {self.name} is a {last!r}, not data. Remove it.")
+            for last in cells[-FOOTER_ROWS:].to_pylist():
+                if TOTAL.fullmatch(last) and pc.sum(pc.equal(cells, last)).as_py() == 1:
+                    raise InputError(
+                        f"A last row of {self.name} is a {last!r}, not data. Remove it."
+                    )
 
     def index_of(self, name: str) -> int:
         matches = [i for i, other in enumerate(self.header) if other == name.strip()]

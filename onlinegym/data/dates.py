@@ -27,6 +27,7 @@ DAYS = [
     for month in ("%b", "%B")
 ]
 TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+TIMES += [" %H:%M:%S UTC", " %H:%M:%S.%f UTC"]
 MONTHS = ["%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%Y-%b", "%m/%Y", "%Y/%m"]
 DATE_NAMES = ("date", "datetime", "timestamp")
 TIME_NAME = re.compile(

@@ -23,6 +23,14 @@ def make_game(table: Columns, request: Request, libsvm: bool) -> tuple[str, Game
     series = roles.task in ("forecast", "portfolio")
     times = timeline(table, roles.clock, request.order, request.date_format, series)
     if roles.clock is None and series:
+        for index in range(len(table.header)) if request.order is None else ():
+            if table.has_time_name(index) and table.kind(index) == "text":
+                raise table.fault(
+                    0,
+                    index,
+                    "which cannot be read as a date. Give date and date_format, or, if the oldest "
+                    'row comes first, order="file".',
+                )
         table.notes.append("No dates were found, so the first row is taken as the oldest.")
     elif roles.clock is not None and roles.clock not in roles.features:
         table.notes.append(

@@ -19,6 +19,12 @@ def _holds_values(row: Sequence[str]) -> bool:
     return is_number(pa.array(row, pa.string())).true_count > 0 or any(map(formats_of, row))
 
 
+def _value_share(rows: Rows) -> float:
+    """Split at the wrong mark, such as a decimal comma, many cells are neither number nor date."""
+    cells = [cell for row in rows for cell in row if cell]
+    return sum(_holds_values([cell]) for cell in cells) / len(cells)
+
+
 def _width(row: Sequence[str]) -> int:
     return sum(map(bool, row))
 
@@ -46,6 +52,9 @@ def candidates(rows: Rows, landmark: str | None) -> list[int]:
 def find_header(name: str, ways: Mapping[Way, Rows], landmark: str | None) -> tuple[Way, int]:
     """Of the ways to split a file into rows, the one with the widest header, and that row."""
     found = [(way, i) for way, rows in ways.items() for i in candidates(rows, landmark)]
+    if landmark is None and len(splits := {w for w, i in found if _width(ways[w][i]) > 1}) > 1:
+        cleanest = max((way for way in ways if way in splits), key=lambda w: _value_share(ways[w]))
+        found = [(way, i) for way, i in found if way == cleanest]
     if found:
         return max(found, key=lambda at: (_width(ways[at[0]][at[1]]), -at[1]))
     if landmark is None:

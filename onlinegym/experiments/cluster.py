@@ -11,6 +11,7 @@ from onlinegym.errors import InputError, OnlineGymError, describe
 from onlinegym.experiments.execute import Finish
 from onlinegym.experiments.play import Advance, Task
 from onlinegym.experiments.shipping import Shipper, play_shipped
+from onlinegym.experiments.witness import Witness
 
 CONNECT_SECONDS = 10
 log = logging.getLogger("onlinegym.experiments")
@@ -31,7 +32,7 @@ class ClusterWorkers:
             self._client = Client(**where, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-        self._shipper = Shipper()
+        self._shipper, self._witness = Shipper(), Witness()
         # As a task's result and not scattered, so that it survives the worker that holds it.
         self._placed = functools.cache(lambda parcel: self._client.submit(bytes, parcel))
 
@@ -50,15 +51,23 @@ class ClusterWorkers:
             for place, task in enumerate(tasks):
                 origin, contest, agents, seed = self._shipper.pack(task)
                 parts = origin, self._placed(contest), self._placed(agents), seed
-                places[self._client.submit(play_shipped, *parts, pure=False)] = place
+                doubted = self._witness.doubted(task)
+                places[self._client.submit(play_shipped, *parts, doubted, pure=False)] = place
         for future in as_completed(list(places), loop=self._client.loop):
             place = places.pop(future)
             try:
-                outcomes = future.result()
+                outcomes, openings = future.result()
             except OnlineGymError:
                 raise
             except Exception as error:
                 raise OnlineGymError(f"The cluster failed: {describe(error)}") from error
+            if agent := self._witness.dissenter(tasks[place], openings):
+                cause = next((outcome.error for outcome in outcomes if outcome.error), "")
+                raise OnlineGymError(
+                    f"{agent} against {tasks[place].contest.name} plays otherwise on a worker than "
+                    "here. Draw only from rng, import your modules at the top of the file, and "
+                    f"make libraries' settings in reset. {cause}".strip()
+                )
             finish(place, outcomes)
             advance(tasks[place].rounds)
 

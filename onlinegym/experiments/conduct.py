@@ -4,7 +4,7 @@ from onlinegym.experiments.collect import Played, curve_table, guarantee_table, 
 from onlinegym.experiments.execute import Heat, Runner
 from onlinegym.experiments.grids import kind_of_parameters
 from onlinegym.experiments.manifest import Manifest
-from onlinegym.experiments.plan import Plan
+from onlinegym.experiments.plan import IN_HINDSIGHT, Plan
 from onlinegym.experiments.result import Result
 from onlinegym.experiments.tuning import trial_table, tune, tuning_notes
 
@@ -24,8 +24,10 @@ def conduct(plan: Plan, manifest: Manifest, runner: Runner) -> tuple[Result, lis
         kind = "tuned" if search and not search.best.failed else kind_of_parameters(heat.agent)
         runs += [Played(heat, kind, *run) for run in zip(heat.contest.seeds, outcomes, strict=True)]
         notes[heat.contest.name] += outcomes[0].notes
+        if search and search.best.losses == {outcome.end("loss")[0] for outcome in outcomes}:
+            notes[heat.contest.name].append(IN_HINDSIGHT)
     for name, game in manifest["adversaries"].items():
-        game["notes"] += dict.fromkeys(notes[name])
+        game["notes"] = list(dict.fromkeys(game["notes"] + notes[name]))
         game["tuned"] = {agent: searches[name, agent].best.recorded for agent in plan.grids}
     measures = manifest["measures"]
     tables = run_table(runs, measures), curve_table(runs, measures), guarantee_table(runs)

@@ -8,24 +8,26 @@ import contextlib
 import copyreg
 import functools
 import hashlib
-import importlib.util
+import random
 from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from onlinegym.adversaries import Adversary, Replay
-from onlinegym.compiler.bytecode import _names
+from onlinegym.compiler.bytecode import _names, attributes_read, imports
 from onlinegym.compiler.cache import BUILD_DIGEST
 from onlinegym.described import Described, arguments_of, is_built_in
 from onlinegym.domains import GameDomain
 from onlinegym.experiments.contest import Contest
-from onlinegym.experiments.ownership import is_installed, is_users, library_version, packages_of
+from onlinegym.experiments.ownership import is_users, library_version, packages_of
 from onlinegym.losses import Loss
 
 ATOMS = (type(None), bool, int, float, complex, str, bytes, np.generic, np.dtype, PurePath)
+METHODS = (FunctionType, staticmethod, classmethod, functools.partialmethod)
+LOOKUPS_BY_NAME = {"globals", "eval", "exec", "modules", "import_module", "__subclasses__"}
 
 
 class _Digests:
@@ -46,7 +48,7 @@ class _Digests:
 
     def _pieces(self, value: Any) -> Iterator[Any]:
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            yield self.of((value.dtype, value.shape))
+            yield self.of((value.dtype, value.shape, getattr(value, "mask", None)))
             yield np.ascontiguousarray(value).reshape(-1).view(np.uint8)
         elif isinstance(value, set | frozenset):
             yield from sorted(self.of(item) for item in sorted(value, key=repr))
@@ -58,6 +60,8 @@ class _Digests:
             return value
         if type(value) is dict:
             return list(value.items())
+        if value is np.random.mtrand._rand or value is random._inst:
+            return ()  # unseeded, and held by library objects that are given another to draw from
         if isinstance(value, CodeType):
             return value.co_code, value.co_consts, value.co_names, value.co_exceptiontable
         if isinstance(value, ModuleType | type):
@@ -72,6 +76,10 @@ class _Digests:
             return (value.func,)
         if is_built_in(type(value)) and (parts := _built_in(value)):
             return type(value), *parts
+        ours = isinstance(value, functools.partial) or is_users(type(value).__module__, self._own)
+        if isinstance(value, classmethod | staticmethod) or (callable(value) and not ours):
+            with contextlib.suppress(AttributeError):  # a cache or a compiler, with its own state
+                return type(value), value.__wrapped__
         return type(value), _state(value)
 
     def _namespace(self, value: Any) -> Any:
@@ -81,9 +89,9 @@ class _Digests:
         members = {
             name: member
             for name, member in vars(value).items()
-            if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
+            if isinstance(member, METHODS) or not name.startswith(("__", "_abc_"))
         }
-        return getattr(value, "__bases__", ()), members
+        return type(value), getattr(value, "__bases__", ()), members
 
     def _function(self, function: FunctionType) -> Any:
         cells = []
@@ -93,19 +101,22 @@ class _Digests:
         module, name = function.__globals__.get("__name__"), function.__code__.co_qualname
         if not is_users(module, self._own):
             return module, name, library_version(module), cells
-        read = [function.__globals__.get(n) for n in _names(function, "LOAD_GLOBAL", "LOAD_NAME")]
-        imported = [_source(name) for name in _names(function, "IMPORT_NAME")]
+        names = _names(function, "LOAD_GLOBAL", "LOAD_NAME")
+        read = [function.__globals__.get(name) for name in names]
+        if not LOOKUPS_BY_NAME.isdisjoint(names + attributes_read(function)):
+            read += [value for n, value in function.__globals__.items() if not n.startswith("_")]
         defaults = function.__defaults__, function.__kwdefaults__
-        return function.__code__, defaults, vars(function), cells, read, imported
+        return function.__code__, defaults, vars(function), cells, read, self._imported(function)
 
-
-def _source(module: str) -> bytes | None:
-    """Of a user's module that a function imports only when it runs."""
-    with contextlib.suppress(ImportError, ValueError, OSError):
-        spec = importlib.util.find_spec(module)
-        if spec and spec.origin and not is_installed(spec.origin):
-            return Path(spec.origin).read_bytes()
-    return None
+    def _imported(self, function: FunctionType) -> list[Any]:
+        """What a function takes from users' modules that it imports only when it runs."""
+        taken = []
+        for module, names, level in imports(function):
+            with contextlib.suppress(Exception):  # it will fail in play too
+                if level or is_users(module, self._own):
+                    found = __import__(module, function.__globals__, None, names, level)
+                    taken += [getattr(found, name) for name in names] if names else [found]
+        return taken
 
 
 def _built_in(value: Any) -> tuple[Any, ...]:
@@ -129,10 +140,6 @@ def _state(value: Any) -> Any:
     with contextlib.suppress(Exception):
         if hasattr(value, "__dlpack__"):  # a tensor, which pickles with its address
             return np.from_dlpack(value)
-    if callable(value) and (wrapped := getattr(value, "__wrapped__", None)):
-        return wrapped
-    if isinstance(value, classmethod):
-        return value.__func__
     with contextlib.suppress(Exception):
         reducer = copyreg.dispatch_table.get(type(value))
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)

@@ -3,10 +3,12 @@
 import itertools
 import math
 from dataclasses import dataclass
+from typing import Any
 
-from onlinegym.described import plain, rebuilt
+from onlinegym.described import parameters_of, plain
 from onlinegym.errors import InputError
 from onlinegym.experiments.grids import Grid, Settings, points_of, step_setting
+from onlinegym.experiments.rebuild import rebuilt
 from onlinegym.game import Agent
 
 AT_ONCE = 2  # after the grid, before the best is looked at again
@@ -24,6 +26,7 @@ class Trial:
     mean: float = math.nan
     ci_low: float = math.nan
     ci_high: float = math.nan
+    losses: frozenset[float] = frozenset()  # by which the same games are recognised
 
     @property
     def recorded(self) -> Settings:
@@ -39,6 +42,13 @@ def _best(trials: list[Trial]) -> Trial:
     return min(trials, key=lambda trial: math.inf if math.isnan(trial.mean) else trial.mean)
 
 
+def _is_real(agent: Agent, name: str, values: list[Any]) -> bool:
+    if not all(type(value) in (int, float) for value in values) or len(set(values)) < 2:
+        return False
+    default = getattr(parameters_of(type(agent)).get(name), "default", None)
+    return name == step_setting(agent) or float in map(type, [default, *values])
+
+
 class GridSearch:
     """Tries the grid. Then it widens it where the best value is on an edge, and else refines it.
 
@@ -49,13 +59,12 @@ class GridSearch:
     def __init__(self, agent: Agent, grid: Grid, trials: int, also_as_given: bool) -> None:
         self.agent, self.budget, self.trials = agent, trials, list[Trial]()
         self._first = [Settings()] * also_as_given + list(points_of(grid))
-        self._real = [
-            name
-            for name, values in grid.items()
-            if all(type(value) in (int, float) for value in values)
-            and (name == step_setting(agent) or any(type(value) is float for value in values))
-            and len(set(values)) > 1
-        ]
+        self._real = [name for name, values in grid.items() if _is_real(agent, name, values)]
+
+    @property
+    def confined(self) -> bool:
+        """Whether it left trials unused, having no real-valued setting to spend them on."""
+        return not self._real and len(self.trials) < self.budget
 
     @property
     def best(self) -> Trial:

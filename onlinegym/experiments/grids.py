@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from onlinegym.arguments import count, number
-from onlinegym.described import given_settings, rebuilt, takes
+from onlinegym.described import given_settings, takes
 from onlinegym.errors import InputError
 from onlinegym.experiments.names import agent_called
+from onlinegym.experiments.rebuild import rebuilt
 from onlinegym.game import Agent
 from onlinegym.measures.catalogue import define
 
@@ -29,7 +30,7 @@ class Tuning:
 
     Args:
         trials: How many settings each agent may try against each adversary. The default is 20, or
-            8 more than the largest grid. Trials beyond an agent's grid widen or refine it.
+            8 more than a grid of over 16. Trials beyond an agent's grid widen or refine it.
         seeds: How many seeds each trial plays. They are never the evaluation's seeds.
         measure: What is minimised.
         fraction: The part of a stored stream that is for tuning. The rest is for evaluation.
@@ -114,7 +115,8 @@ def starting_grids(tuning: Tuning, agents: Mapping[str, Agent]) -> dict[str, Gri
 def budget(tuning: Tuning, grids: Mapping[str, Grid | str]) -> int:
     sizes = {name: size_of(grid) for name, grid in grids.items() if not isinstance(grid, str)}
     if tuning.trials is None:
-        return max([DEFAULT_TRIALS, *(size + SPARE_TRIALS for size in sizes.values())])
+        largest = max(sizes.values(), default=0)
+        return DEFAULT_TRIALS if largest <= DEFAULT_TRIALS - 4 else largest + SPARE_TRIALS
     for name, size in sizes.items():
         if size > tuning.trials:
             raise InputError(

@@ -1,6 +1,8 @@
 """This machine's cores: threads for compiled games, and processes for plain Python."""
 
+import contextlib
 import functools
+import logging
 import os
 import signal
 import sys
@@ -16,8 +18,10 @@ from onlinegym.compiler import opts_in
 from onlinegym.compiler.cache import wait_for_compiler
 from onlinegym.experiments.execute import Finish
 from onlinegym.experiments.play import Advance, Outcome, Task, play
+from onlinegym.experiments.witness import Openings, Witness
 
 PATIENCE, TICK = 1.0, 0.05  # seconds of play before a process is worth starting
+log = logging.getLogger("onlinegym.experiments")
 
 
 class _Stopped(BaseException):
@@ -28,7 +32,8 @@ class _Queue:
     """Tasks that the calling thread and its helpers take one at a time."""
 
     def __init__(self, tasks: dict[int, Task], advance: Advance, finish: Finish) -> None:
-        self.waiting, self._advance, self._finish = deque(tasks.items()), advance, finish
+        self.waiting, self._advance, self.finish = deque(tasks.items()), advance, finish
+        self.chores = deque[Callable[[], None]]()  # for the calling thread, between its games
         self.drained, self._stopped = threading.Event(), threading.Event()
 
     def advance(self, rounds: int) -> None:
@@ -36,17 +41,18 @@ class _Queue:
             raise _Stopped
         self._advance(rounds)
 
-    def work(self, player: Callable[[Task], list[Outcome] | None] | None = None) -> None:
-        """A player that returns None leaves its task, and all the rest, to the others."""
-        while not self._stopped.is_set():
-            try:
-                place, task = self.waiting.popleft()
-            except IndexError:
+    def take(self) -> tuple[int, Task] | None:
+        with contextlib.suppress(IndexError):
+            return None if self._stopped.is_set() else self.waiting.popleft()
+        return None
+
+    def work(self) -> None:
+        while True:
+            while self.chores:
+                self.chores.popleft()()
+            if not (taken := self.take()):
                 return
-            if (outcomes := player(task) if player else play(task, self.advance)) is None:
-                self.waiting.append((place, task))
-                return
-            self._finish(place, outcomes)
+            self.finish(taken[0], play(taken[1], self.advance))
 
     def share(self, helpers: Sequence[Callable[["_Queue"], None]]) -> None:
         def guarded(helper: Callable[["_Queue"], None]) -> None:
@@ -85,11 +91,40 @@ def _serve(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+class _Remote:
+    """What the helper processes have in common."""
+
+    def __init__(self) -> None:
+        self.witness, self.usable = Witness(), True
+
+    @functools.cached_property
+    def shipper(self) -> Any:
+        from onlinegym.experiments.shipping import Shipper
+
+        return Shipper()
+
+    def give_up(self, queue: _Queue, place: int, task: Task) -> None:
+        """What other processes cannot play, or play otherwise, is played in this one."""
+        if self.usable:
+            log.info("Other processes cannot play these games as this one does, so it plays alone.")
+        self.usable = False
+        queue.waiting.append((place, task))
+
+    def receive(
+        self, queue: _Queue, place: int, task: Task, outcomes: list[Outcome], openings: Openings
+    ) -> None:
+        if openings and self.witness.dissenter(task, openings):
+            self.give_up(queue, place, task)
+        else:
+            queue.finish(place, outcomes)
+            queue.advance(task.rounds)
+
+
 class _Process:
     """A helper that starts only once the job has proved long enough to repay it."""
 
-    def __init__(self, shipper: Callable[[], Any]) -> None:
-        self._shipper, self._waited = shipper, 0.0
+    def __init__(self, remote: _Remote) -> None:
+        self._remote, self._waited = remote, 0.0
         self._pool: Any = None
         self._lock, self._closed = threading.Lock(), False
 
@@ -110,17 +145,25 @@ class _Process:
         while not wait([self._ready], TICK).done:
             if queue.drained.is_set():
                 return
-        queue.work(functools.partial(self._play, queue))
+        while self._remote.usable and (taken := queue.take()):
+            self._play(queue, *taken)
 
-    def _play(self, queue: _Queue, task: Task) -> list[Outcome] | None:
+    def _play(self, queue: _Queue, place: int, task: Task) -> None:
         from onlinegym.experiments.shipping import play_shipped
 
+        remote = self._remote
         try:
-            outcomes = self._pool.submit(play_shipped, *self._shipper().pack(task)).result()
-        except Exception:  # what cannot be sent to another process can still be played in this one
-            return None
-        queue.advance(task.rounds)
-        return outcomes
+            parcels = *remote.shipper.pack(task), remote.witness.doubted(task)
+            outcomes, openings = self._pool.submit(play_shipped, *parcels).result()
+        except Exception:
+            if not self._closed:
+                remote.give_up(queue, place, task)
+            return
+        receive = functools.partial(remote.receive, queue, place, task, outcomes, openings)
+        if openings:  # checking them runs users' code, which need not be safe on threads
+            queue.chores.append(receive)
+        else:
+            receive()
 
     def close(self) -> None:
         with self._lock:
@@ -138,13 +181,8 @@ class LocalWorkers:
 
     def __init__(self, workers: int | None) -> None:
         self.count = _core_count() if workers is None else count("workers", workers, most=1024)
-        self._processes = [_Process(lambda: self._shipper) for _ in range(self.count - 1)]
-
-    @functools.cached_property
-    def _shipper(self) -> Any:
-        from onlinegym.experiments.shipping import Shipper
-
-        return Shipper()
+        remote = _Remote()
+        self._processes = [_Process(remote) for _ in range(self.count - 1)]
 
     def play(self, tasks: Sequence[Task], advance: Advance, finish: Finish) -> None:
         compiled, interpreted = dict[int, Task](), dict[int, Task]()

@@ -145,8 +145,8 @@ def conflict(old: Manifest, pairs: list[tuple[str, str]], new: Manifest) -> str:
             return reason
     for name in dict.fromkeys(agent for _, agent in pairs):
         changes = {
-            "fingerprint": f"the settings or code of {name} have changed",
-            "search": f"the tuning of {name} has changed",
+            "fingerprint": f"the settings, attributes or code of {name} have changed",
+            "search": f"the tuning of {name} has changed: its grid, or the trials that all get",
         }
         if reason := _lacking(name, old["agents"][name], new["agents"], changes):
             return reason

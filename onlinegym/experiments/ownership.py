@@ -1,9 +1,14 @@
 """Tells users' code from libraries, which are known by their version and are on every worker."""
 
+import contextlib
+import importlib.util
 import sys
+import sysconfig
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
+
+STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 def _package(module: str | None) -> str:
@@ -15,18 +20,24 @@ def packages_of(parties: Iterable[Any]) -> set[str]:
     return {_package(cls.__module__) for party in parties for cls in type(party).__mro__}
 
 
-def is_installed(file: str) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+def _place(package: str) -> str:
+    """Where it is, or would be, imported from."""
+    with contextlib.suppress(ImportError, ValueError):
+        if spec := importlib.util.find_spec(package):
+            return spec.origin or next(iter(spec.submodule_search_locations or ()), "")
+    return ""
 
 
 def is_users(module: str | None, own: Collection[str]) -> bool:
     package = _package(module)
-    if package == "onlinegym" or package in sys.stdlib_module_names:
-        return False
-    found = vars(sys.modules.get(module or "") or sys.modules.get(package) or Path)
-    place = found.get("__file__") or next(iter(found.get("__path__", ())), "")
-    return package in own or package == "__main__" or not is_installed(place)
+    if package in ("onlinegym", "__main__"):
+        return package == "__main__"
+    place = _place(package)
+    if not {"site-packages", "dist-packages"}.isdisjoint(Path(place).parts):
+        return package in own
+    standard = place.startswith(STANDARD_LIBRARY) or not place.endswith(".py")
+    return not (standard and package in sys.stdlib_module_names)
 
 
 def library_version(module: str | None) -> str:
-    return str(vars(sys.modules.get(_package(module)) or Path).get("__version__"))
+    return str(getattr(sys.modules.get(_package(module)), "__dict__", {}).get("__version__"))

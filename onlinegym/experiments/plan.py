@@ -10,11 +10,12 @@ from typing import Any, TypeAlias, TypeVar
 from onlinegym.adversaries import Adversary, Replay
 from onlinegym.adversaries.base import is_deterministic, is_oblivious
 from onlinegym.arguments import count
-from onlinegym.described import is_built_in, rebuilt
+from onlinegym.described import is_built_in
 from onlinegym.errors import InputError, RunError
 from onlinegym.experiments.contest import Contest
 from onlinegym.experiments.grids import Grid, Tuning, budget, points_of, starting_grids
 from onlinegym.experiments.names import agent_called, labelled, named
+from onlinegym.experiments.rebuild import rebuilt
 from onlinegym.experiments.single import check_recordable
 from onlinegym.game import Agent
 from onlinegym.game.dealer import fresh_copy, valid_adversary
@@ -36,6 +37,7 @@ Parties: TypeAlias = Party | Iterable[Party] | Mapping[str, Party]
 
 DEFAULT_SEEDS = 20
 MAX_RUNS, MAX_TUNING_RUNS = 50_000, 1_000_000
+IN_HINDSIGHT = "Tuned in hindsight, as every seed gives this same game."
 
 
 @dataclass
@@ -121,7 +123,7 @@ def _split(adversary: Adversary, tuning: Tuning) -> tuple[Adversary, Adversary, 
         )
         return adversary.part(0, cut), adversary.part(cut, horizon), note
     if is_deterministic(adversary):
-        return adversary, adversary, "Tuned in hindsight, as every seed gives this same game."
+        return adversary, adversary, IN_HINDSIGHT
     return adversary, adversary, ""
 
 
@@ -134,7 +136,8 @@ def _practice(contest: Contest, adversary: Adversary, tuning: Tuning) -> Contest
     if not applies(definition, adversary):
         raise InputError(f"{contest.name} plants no model, so it has no {tuning.measure}.")
     definition.check(adversary)
-    changes: dict[str, Any] = {"measures": [definition], "checks_guarantees": False}
+    measures = list(dict.fromkeys([MEASURES["loss"], definition]))
+    changes: dict[str, Any] = {"measures": measures, "checks_guarantees": False}
     return replace(contest, adversary=adversary, seeds=tuning.seed_list, practice=True, **changes)
 
 

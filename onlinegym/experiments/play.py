@@ -14,6 +14,7 @@ from onlinegym.experiments.contest import Contest
 from onlinegym.game import Agent
 from onlinegym.game.dealer import fresh_copy
 from onlinegym.game.engine import Match
+from onlinegym.game.moves import Moves
 from onlinegym.measures.binding import binding_note
 from onlinegym.measures.facts import hindsight_of
 from onlinegym.measures.guarantees import Verdict
@@ -23,6 +24,7 @@ from onlinegym.measures.scoring import Score, score
 from onlinegym.seeding import generator
 
 Advance = Callable[[int], None]  # told how many more rounds have been played
+OPENING_ROUNDS = 30
 
 
 class Task(NamedTuple):
@@ -51,6 +53,20 @@ class Outcome:
     def end(self, measure: str) -> list[float]:
         """The final value, and its two bounds."""
         return self.curves[measure][:, -1].tolist() if measure in self.curves else [math.nan] * 3
+
+
+def opening(contest: Contest, agent: Agent, seed: int, interpret: bool) -> Moves:
+    """The first rounds of a game."""
+    ledger, rng = contest.ledger(seed), generator(seed, "agent")
+    dealer, played = ledger.history.dealer, 0
+    facts = hindsight_of(contest.ledger(seed))
+    match = Match(fresh_copy(agent), dealer.adversary, rng, contest.queries, "", facts)
+    moves = Moves.blank(min(OPENING_ROUNDS, ledger.history.horizon), ledger.history.domain.dim)
+    while left := len(moves.values) - played:
+        losses = dealer.deal(moves.actions[played - 1] if played else None)[:left]
+        match.play(losses, moves.during(played, len(losses)), interpret or not dealer.oblivious)
+        played += len(losses)
+    return moves
 
 
 def _measure(

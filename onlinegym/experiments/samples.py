@@ -30,12 +30,16 @@ class Samples:
         numbers = self.by_seed(runs[manifest["measures"]].to_numpy(np.float64))
         alike = ((numbers == numbers[0]) | np.isnan(numbers[0])).all(axis=(0, 2))
         self.failed = self.by_seed((runs["status"] != "ok").to_numpy()).sum(axis=0)
-        several = len(self.seeds) > 1
-        # Users' adversaries need not declare that they are deterministic.
-        seen_fixed = several and alike.all() and not self.failed.all()
-        self.fixed = alike & (self.failed == 0) & bool(self.game["deterministic"] or seen_fixed)
-        if not several:
-            self.fixed &= [not manifest["agents"][name].get("random") for name in self.agents]
+        # Users' adversaries need not declare that they are deterministic, so seeds are compared.
+        seen = (
+            alike
+            if len(self.seeds) > 1
+            else [
+                self.game["deterministic"] and not manifest["agents"][name].get("random")
+                for name in self.agents
+            ]
+        )
+        self.fixed = (self.failed == 0) & seen
 
     def by_seed(self, column: Any) -> Any:
         """With a row for each seed and a column for each agent."""

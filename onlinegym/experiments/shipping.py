@@ -18,6 +18,7 @@ from onlinegym.compiler.objects import _describe_class
 from onlinegym.errors import InputError, describe
 from onlinegym.experiments.ownership import is_users, packages_of
 from onlinegym.experiments.play import Outcome, Task, play
+from onlinegym.experiments.witness import Openings, openings
 
 _registry_lock = threading.Lock()  # cloudpickle's list of modules is global
 
@@ -81,7 +82,7 @@ class Shipper:
         return self._parcels[key][0]
 
     def pack(self, task: Task) -> tuple[Origin, bytes, bytes, int]:
-        """The arguments of `play_shipped`."""
+        """The first arguments of `play_shipped`."""
         contest, agents, seed = task
         group = tuple((name, id(agent)) for name, agent in agents)
         return (
@@ -101,6 +102,9 @@ def _unpacker(origin: Origin) -> Any:
     return functools.lru_cache(8)(pickle.loads)
 
 
-def play_shipped(origin: Origin, contest: bytes, agents: bytes, seed: int) -> list[Outcome]:
+def play_shipped(
+    origin: Origin, contest: bytes, agents: bytes, seed: int, doubted: list[str]
+) -> tuple[list[Outcome], Openings]:
     unpack = _unpacker(origin)
-    return play(Task(unpack(contest), unpack(agents), seed))
+    task = Task(unpack(contest), unpack(agents), seed)
+    return play(task), openings(task, doubted)

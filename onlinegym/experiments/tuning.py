@@ -7,40 +7,30 @@ import math
 import numpy as np
 import pandas as pd
 
-from onlinegym.described import format_settings, rebuilt
+from onlinegym.described import format_settings
 from onlinegym.errors import OnlineGymError
 from onlinegym.experiments.contest import Contest
 from onlinegym.experiments.execute import Heat, Runner
 from onlinegym.experiments.grid_search import GridSearch, Trial, tidy
 from onlinegym.experiments.grids import SPARE_TRIALS
 from onlinegym.experiments.plan import Plan
-from onlinegym.experiments.play import Outcome
+from onlinegym.experiments.play import Outcome, opening
+from onlinegym.experiments.rebuild import rebuilt
 from onlinegym.experiments.result import TRIAL_COLUMNS
 from onlinegym.experiments.statistics import mean_and_interval
 from onlinegym.game import Agent
-from onlinegym.game.dealer import Dealer
-from onlinegym.game.engine import Match
-from onlinegym.game.moves import Moves
-from onlinegym.seeding import generator
 
 Searches = dict[tuple[str, str], GridSearch]  # by the names of the adversary and the agent
 
-PROBE_ROUNDS = 30
 USUAL_MOVE = 0.01  # of the diameter, a round
 GRID_DECADES = 5
 
 
 def _movement(agent: Agent, contest: Contest) -> float:
     """In the first rounds, as a share of the diameter a round."""
-    dealer, domain = Dealer(contest.adversary, contest.seeds[0]), contest.adversary.domain
-    match = Match(agent, dealer.adversary, generator(dealer.seed, "agent"), contest.queries, "")
-    actions: list[np.ndarray] = []
-    while (left := min(PROBE_ROUNDS, contest.adversary.horizon) - len(actions)) > 0:
-        losses = dealer.deal(actions[-1] if actions else None)[:left]
-        moves = Moves.blank(len(losses), domain.dim)
-        actions += list(match.play(losses, moves, interpret=not dealer.oblivious).actions)
+    actions = opening(contest, agent, contest.seeds[0], interpret=False).actions
     length = np.linalg.norm(np.diff(actions, axis=0), axis=1).sum()
-    return float(length / len(actions) / (domain.diameter or 1.0))
+    return float(length / len(actions) / (contest.adversary.domain.diameter or 1.0))
 
 
 def _natural_step(agent: Agent, setting: str, contest: Contest) -> float:
@@ -71,6 +61,7 @@ def _search(plan: Plan, contest: Contest, name: str) -> GridSearch:
 def _enter(trial: Trial, outcomes: list[Outcome], measure: str) -> None:
     trial.seeds, trial.failed = len(outcomes), sum(bool(outcome.error) for outcome in outcomes)
     if not trial.failed:
+        trial.losses = frozenset(outcome.end("loss")[0] for outcome in outcomes)
         ends = np.array([outcome.end(measure) for outcome in outcomes])
         trial.mean, trial.ci_low, trial.ci_high = map(float, mean_and_interval(*ends.T))
 
@@ -115,6 +106,11 @@ def tuning_notes(searches: Searches, adversary: str) -> list[str]:
             notes.append(f"{agent} failed in every trial, so it is not tuned.")
         elif not search.best.settings:
             notes.append(f"In tuning, no value that {agent} tried beat its default.")
+        elif search.confined:
+            notes.append(
+                f"{agent} used only {len(search.trials)} of its {search.budget} trials. A grid is "
+                "widened or refined only where it has several real numbers, such as 1.0 and 10.0."
+            )
         elif search.on_edge:
             best = format_settings(search.best.settings)
             notes.append(f"{agent}'s best trial, {best}, is still on the edge of those tried.")

@@ -15,7 +15,7 @@ FITS_ACROSS, MAX_ACROSS = 6, 12  # columns of estimates on a page
 NUMBERS = ["mean", "lower", "upper", "ci_low", "ci_high"]
 PARAMETERS = (
     "Parameters are the agent's defaults, theoretical (from its theorem), tuned (on other runs "
-    "than these) or given by hand."
+    "than these, unless a note says otherwise) or given by hand."
 )
 
 
@@ -73,8 +73,8 @@ def _ranking(ranking: pd.DataFrame, undecided: pd.Series, measure: str) -> Table
     alone = " A single seed has no interval." * bool((ranking["seeds"] == 1).any())
     return Table(
         "Ranking",
-        f"Mean {spoken(measure)}, from least to most. A rank is one more than the number of agents "
-        "shown to be better on the same seeds, and a tie is a shared rank. Bold marks those not "
+        f"Mean {spoken(measure)}, from least to most. An agent shares the rank above it unless an "
+        "agent of that rank is shown to be better on the same seeds. Bold marks those not "
         f"shown to be worse than the first.{notation(means)}{alone} Queries are for a round, and "
         f"time is for a run. {PARAMETERS}",
         pd.DataFrame(columns),
