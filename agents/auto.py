@@ -23,8 +23,8 @@ def _filters(dim: int, horizon: int) -> list[Filter]:
         *(Filter(1 / rungs, drift=drift) for drift in drifts),
         *(Filter(0.5, rebirth=variance) for variance in (12.0, 1.5)),
         Filter(0.5, leap=0.3),
-        *(Filter(0.75 / rungs, gain) for gain in gains),
-        *(Filter(1 / (rungs - 1), gain, momentum=1.25 * gain / dim) for gain in gains[:-1]),
+        *(Filter(0.75 / rungs, variance) for variance in variances),
+        *(Filter(1 / (rungs - 1), variances[k], 1.25 * gains[k] / dim) for k in range(rungs - 1)),
     ]
 
 
@@ -34,9 +34,9 @@ class Auto(Agent):
 
     With n = g / |g| at the played x, and a curvature c that it learns, it takes the loss to be
 
-        f(u) = (|g| + c n.(u - x))^2 / (2 c),
+        f(u) = g.(u - x) + c (n.(u - x))^2 / 2,
 
-    which for a squared loss and the right c is exact. About twenty filters descend on f: Kalman
+    with less curvature where g is unusually short. About twenty filters descend on f: Kalman
     filters for an optimum that rests, walks or jumps, and gradient descent at many steps, with and
     without momentum. It plays their mean under fixed-share weights on f, and filters that lose
     their weight rejoin that mean. When c is revised, the filters' past steps are rescaled.

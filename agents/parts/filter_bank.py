@@ -19,7 +19,10 @@ from .trackers import Trackers
 
 FIRST_VARIANCE = 5.0
 FIRST_RADIUS = 0.04  # of the domain's reach: the optimum may be much nearer than the edge
-FIXED_GAIN_HANDICAP = 0.25  # on the first weights, as such members are slow to leave the start
+FIXED_HANDICAP = 0.25  # on the first weights, as fixed covariances are slow to leave the start
+FLAT = (
+    0.5  # below this share of the usual gradient, a loss is taken to flatten, as logistic ones do
+)
 TRUST = 0.7  # the weights' learning rate, as a share of Bayes's
 SURPRISE, MOST_LEAP = 9.0, 10.0  # an error's square over the usual one; the most that it adds to P
 NEGLIGIBLE = 1e-100  # of the reach: a step so short is skipped, as its square would underflow
@@ -30,7 +33,7 @@ class Filter(NamedTuple):
 
     Attributes:
         prior: Its share of the weight, before normalising.
-        fixed_gain: The share of its error that each step removes. With 0 it is a Kalman filter.
+        variance: A covariance, times the identity, that never changes. With 0 it is learnt.
         momentum: The share of each step that is added to its velocity.
         drift: Added to its covariance each round.
         rebirth: The covariance that newly shared weight brings with it.
@@ -38,7 +41,7 @@ class Filter(NamedTuple):
     """
 
     prior: float
-    fixed_gain: float = 0.0
+    variance: float = 0.0
     momentum: float = 0.0
     drift: float = 0.0
     rebirth: float = 0.0
@@ -59,16 +62,14 @@ class FilterBank(Compilable):
     def __init__(
         self, filters: Sequence[Filter], start: Array, reach: float, sharing: float
     ) -> None:
-        columns = np.array(sorted(filters, key=lambda f: f.fixed_gain > 0), np.float64).T.copy()
-        prior, self.fixed_gains, momenta, self.drifts, self.rebirths, self.leaps = columns
-        learnt = self.fixed_gains == 0
+        columns = np.array(sorted(filters, key=lambda f: f.variance > 0), np.float64).T.copy()
+        prior, self.variances, momenta, self.drifts, self.rebirths, self.leaps = columns
+        learnt = self.variances == 0
         self.x, self.start, self.gain = start.copy(), start.copy(), np.zeros(len(start))
         self.reach, self.explored = float(reach), FIRST_RADIUS * reach
         self.curvature, self.trackers = Curvature(len(start)), Trackers(start, momenta)
         self.kalman = KalmanGains(len(start), FIRST_VARIANCE, int(learnt.sum()))
-        self.mixture = SharedWeights(
-            prior * np.where(learnt, 1, FIXED_GAIN_HANDICAP), prior, sharing
-        )
+        self.mixture = SharedWeights(prior * np.where(learnt, 1, FIXED_HANDICAP), prior, sharing)
 
     @kernel(long=True)
     def learn(self, g: Array) -> bool:
@@ -79,22 +80,23 @@ class FilterBank(Compilable):
         curvature.see(length, self.explored)
         # Divided by the curvature, all is in lengths, and the losses' scale is gone.
         miss, spread = length / curvature.value, curvature.size / curvature.value
-        usual = curvature.usual_size / curvature.value
+        usual, bend = curvature.usual_size / curvature.value, min(miss / (FLAT * spread), 1.0)
         product = square = 0.0
-        for k in range(len(self.fixed_gains)):
+        for k in range(len(self.variances)):
             offset, pull = self.trackers.along(k, g, self.x)
-            error, secant, fixed = miss + offset, pull - offset, self.fixed_gains[k]
-            mixture.losses[k] = TRUST * (error / spread) ** 2 / 2
+            error, secant, fixed = miss + bend * offset, pull - offset, self.variances[k]
+            mixture.losses[k] = TRUST * offset * (miss + error) / (2 * spread * spread)
             product += mixture.weights[k] * error * secant
-            square += mixture.weights[k] * secant * secant
+            square += mixture.weights[k] * bend * secant * secant
             if fixed:
-                self.trackers.move(k, g, fixed * error, fixed * (miss + pull))
+                gain = fixed / (1 + bend * fixed)
+                self.trackers.move(k, g, gain * error, gain * (miss + bend * pull))
                 continue
             if self.leaps[k] and (error / usual) ** 2 > SURPRISE:
                 leap = self.leaps[k] * ((error / usual) ** 2 - SURPRISE)
                 self.kalman.loosen(k, 1.0, min(leap, MOST_LEAP))
-            self.kalman.observe(k, g, self.gain)
-            self.trackers.move(k, self.gain, error, miss + pull)
+            self.kalman.observe(k, g, bend, self.gain)
+            self.trackers.move(k, self.gain, error, miss + bend * pull)
         self.trackers.lift(1 / curvature.revise(product, square))
         return True
 
@@ -106,9 +108,9 @@ class FilterBank(Compilable):
         weighted_mean(self.mixture.weights, self.trackers.points, self.x)
         self.explored = max(self.explored, math.sqrt(squared_distance(self.x, self.start)))
         self.mixture.share()
-        for k in range(len(self.fixed_gains)):
+        for k in range(len(self.variances)):
             share = self.mixture.newcomers[k]
             self.trackers.rejoin(k, share, self.x)
-            if not self.fixed_gains[k]:
+            if not self.variances[k]:
                 reborn = share if self.rebirths[k] else 0.0
                 self.kalman.loosen(k, 1 - reborn, self.drifts[k] + reborn * self.rebirths[k])

@@ -32,18 +32,18 @@ class KalmanGains(Compilable):
         for j in range(p.shape[1]):
             p[j if self.full else 0, j] += added
 
-    def observe(self, copy: int, n: Array, gain: Array) -> None:
-        """gain <- P n / (1 + n.P n);  P <- P - gain (P n)'"""
+    def observe(self, copy: int, n: Array, weight: float, gain: Array) -> None:
+        """gain <- P n / (1 + weight n.P n);  P <- P - weight gain (P n)'"""
         p = self.covariances[copy]
         for i in range(len(n)):
             gain[i] = dot(p[i], n) if self.full else p[0, i] * n[i]
-        shrink = 1 / math.sqrt(1 + abs(dot(gain, n)))
+        root, shrink = math.sqrt(weight), 1 / math.sqrt(1 + weight * abs(dot(gain, n)))
         for i in range(len(n)):
-            gain[i] *= shrink  # half of the division first, so that P stays exactly symmetric
+            gain[i] *= root * shrink  # a factor on each side keeps P exactly symmetric
         for i in range(len(n)):
             if self.full:
                 add_scaled(p[i], p[i], -gain[i], gain)
             else:
                 p[0, i] -= gain[i] * gain[i]
         for i in range(len(n)):
-            gain[i] *= shrink
+            gain[i] *= shrink / root
