@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from onlinegym import Agent, Guarantee, InputError, Oracle, Problem, register_agent
 from onlinegym.arguments import choice, positive
-from onlinegym.compiler.vectors import add_scaled, mix
+from onlinegym.compiler.vectors import mix
 
 from .bounds.yang import oagd_guarantees, theorem_parameters
 from .parts.mirror_maps import MIRROR_MAPS
@@ -77,6 +77,5 @@ class OAGD(Agent):
         mix(self.y, self.x, self.tau, self.map.z)
         g = oracle.grad(self.y, self.g)
         alpha = self.alphas.next(g)
-        add_scaled(self.x, self.y, -alpha * self.tau, g)  # alpha tau is 1/gamma
-        self.domain.project_in_place(self.x)
+        self.domain.project_step(self.x, self.y, -alpha * self.tau, g)  # alpha tau is 1/gamma
         self.map.step(alpha, g)

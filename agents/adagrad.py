@@ -13,24 +13,21 @@ from onlinegym import Agent, Guarantee, InputError, Oracle, Problem, kernel, reg
 from onlinegym.arguments import Array, choice, count, positive
 
 from .bounds.adagrad import convex_guarantees, theorem_6, theorem_9
-from .parts.preconditioners import scaled_step
 from .parts.steps import (
     contraction_steps,
     decay_rate,
-    declared_strong_convexity,
     inner_steps_argument,
     optional_step,
 )
 
 
-@kernel
-def _accumulate(g: Array, m: Array, v: Array, h: Array, beta: float) -> None:
-    # Short loops vectorise at small dimensions, where one long loop does not.
-    for i in range(len(g)):
+@kernel(elementwise=True)
+def _step(x: Array, g: Array, m: Array, v: Array, h: Array, alpha: float, beta: float) -> None:
+    for i in range(len(x)):
         m[i] = beta * m[i] + (1 - beta) * g[i]
-    for i in range(len(g)):
         v[i] += g[i] * g[i]
         h[i] = math.sqrt(v[i])
+        x[i] -= alpha * m[i] / h[i] if h[i] != 0 else 0.0
 
 
 class _AdaGrad(Agent):
@@ -54,8 +51,8 @@ class _AdaGrad(Agent):
         alpha = self.alpha * math.sqrt(self.t) if self.mean else self.alpha
         for j in range(len(self.m)):
             g = oracle.grad(self.x, self.g)
-            _accumulate(g, self.m[j], self.v[j], self.h[j], self.beta)
-            scaled_step(self.domain, self.x, alpha, self.m[j], self.h[j])
+            _step(self.x, g, self.m[j], self.v[j], self.h[j], alpha, self.beta)
+            self.domain.project_in_place(self.x, self.h[j])
 
 
 @register_agent
@@ -154,7 +151,7 @@ class MMAdaGrad(_AdaGrad):
 
     def queries_for(self, problem: Problem) -> int:
         if self.inner_steps == "theorem" and self.step_size:
-            curvature = self.strong_convexity or declared_strong_convexity(problem)
+            curvature = problem.required("strong_convexity", self.strong_convexity)
             return contraction_steps(self.step_size, curvature)
         return int(self.inner_steps or self.queries)
 

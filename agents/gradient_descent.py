@@ -4,14 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from onlinegym import Agent, Guarantee, Oracle, Problem, register_agent
-from onlinegym.compiler.vectors import add_scaled
 
 from .bounds.descent import ogd_guarantees, omgd_guarantees
 from .parts.steps import (
     Steps,
     chosen_steps,
     contraction_steps,
-    declared_strong_convexity,
     inner_steps_argument,
     optional_schedule,
     optional_step,
@@ -33,8 +31,7 @@ class _GradientDescent(Agent):
         x = self.x
         for _ in range(self.repeats):
             g = oracle.grad(x, self.g)
-            add_scaled(x, x, -self.steps.next(g), g)
-            self.domain.project_in_place(x)
+            self.domain.project_step(x, x, -self.steps.next(g), g)
 
 
 @register_agent
@@ -95,7 +92,7 @@ class OMGD(_GradientDescent):
     def queries_for(self, problem: Problem) -> int:
         if self.inner_steps == "theorem":
             return contraction_steps(
-                smooth_steps(problem, self.step_size).scale, declared_strong_convexity(problem)
+                smooth_steps(problem, self.step_size).scale, problem.required("strong_convexity")
             )
         return int(self.inner_steps or self.queries)
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from onlinegym.errors import InputError, unknown
 
 Array = NDArray[np.float64]
+_FLOAT = np.dtype(np.float64)
 
 MAX_DIM = 10**6
 MAX_HORIZON = 10**9
@@ -66,3 +67,8 @@ def vector(name: str, value: Any, dim: int) -> Array:
     if array.shape != (dim,):
         raise InputError(f"{name} must have shape ({dim},), not {array.shape}.")
     return array
+
+
+def is_float_vector(value: Any) -> bool:
+    """Whether it needs no converting. This is quick enough to ask every round."""
+    return type(value) is np.ndarray and value.dtype is _FLOAT and value.ndim == 1

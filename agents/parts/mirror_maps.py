@@ -20,8 +20,7 @@ class Euclidean(Compilable):
 
     def look_ahead(self, step: float, g: Array, out: Array) -> None:
         """Where a step would lead, without taking it."""
-        add_scaled(out, self.z, -step, g)
-        self.domain.project_in_place(out)
+        self.domain.project_step(out, self.z, -step, g)
 
     def step(self, step: float, g: Array) -> None:
         self.look_ahead(step, g, self.z)

@@ -37,8 +37,7 @@ class StepPool(Compilable):
         self.moved, self.ahead = np.zeros(len(steps)), np.zeros(domain.dim)
 
     def _move(self, k: int, origin: Array, g: Array) -> None:
-        add_scaled(self.ahead, origin, -self.steps[k], g)
-        self.domain.project_in_place(self.ahead)
+        self.domain.project_step(self.ahead, origin, -self.steps[k], g)
         self.moved[k] = squared_distance(self.ahead, self.x[k])
         copy_into(self.x[k], self.ahead)
 
@@ -48,8 +47,7 @@ class StepPool(Compilable):
     def learn(self, k: int, g: Array) -> None:
         """The optimistic member's true step, which moves its anchor."""
         anchor = self.anchors[k]
-        add_scaled(anchor, anchor, -self.steps[k], g)
-        self.domain.project_in_place(anchor)
+        self.domain.project_step(anchor, anchor, -self.steps[k], g)
 
     def expect(self, k: int, guess: Array) -> None:
         self._move(k, self.anchors[k], guess)

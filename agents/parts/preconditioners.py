@@ -11,7 +11,7 @@ from onlinegym.domains.base import ExactDomain
 MAX_MATRIX_NUMBERS = 10**8
 
 
-@kernel
+@kernel(elementwise=True)
 def _divide(x: Array, step: float, direction: Array, h: Array) -> None:
     for i in range(len(x)):
         x[i] -= step * direction[i] / h[i] if h[i] != 0 else 0.0
@@ -24,7 +24,7 @@ def scaled_step(domain: GameDomain, x: Array, step: float, direction: Array, h: 
     domain.project_in_place(x, h)
 
 
-@kernel
+@kernel(elementwise=True)
 def _average(m: Array, v: Array, g: Array, beta1: float, beta2: float) -> None:
     for i in range(len(g)):
         m[i] = beta1 * m[i] + (1 - beta1) * g[i]

@@ -101,12 +101,6 @@ def inner_steps_argument(inner_steps: int | str | None) -> int | str | None:
     return None if inner_steps is None else count("inner_steps", inner_steps, most=10**6)
 
 
-def declared_strong_convexity(problem: Problem) -> float:
-    if not problem.constants.strong_convexity:
-        raise InputError('inner_steps="theorem" needs an adversary that declares strong convexity.')
-    return problem.constants.strong_convexity
-
-
 def chosen_steps(
     problem: Problem, step_size: float | None, schedule: str | None, **bounds: Any
 ) -> Steps:

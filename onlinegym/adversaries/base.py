@@ -17,8 +17,9 @@ from onlinegym.losses import Constants, Loss
 from onlinegym.losses.base import concatenate
 from onlinegym.seeding import generator
 
-# A block stays in the processor's cache while one agent after another plays it.
-BLOCK_NUMBERS = 2**16
+# A block stays in the processor's cache while one agent after another plays it, and is long
+# enough that the Python between two blocks costs little.
+BLOCK_NUMBERS = 2**18
 BLOCK_ROUNDS = 2**13
 
 
@@ -78,7 +79,8 @@ class ObliviousAdversary(Adversary):
         return self.domain.dim
 
     def block_size(self) -> int:
-        return int(np.clip(BLOCK_NUMBERS // self.numbers_per_round(), 4, BLOCK_ROUNDS))
+        most = max(BLOCK_ROUNDS, self.horizon // 8)
+        return int(np.clip(BLOCK_NUMBERS // self.numbers_per_round(), 4, most))
 
     def spans(self, size: int) -> Iterator[range]:
         return (range(t, min(t + size, self.horizon)) for t in range(0, self.horizon, size))

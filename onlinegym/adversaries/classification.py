@@ -11,6 +11,7 @@ from onlinegym.adversaries.base import Block, ObliviousAdversary, chosen_domain
 from onlinegym.adversaries.drift import Drift
 from onlinegym.adversaries.least_squares import orthonormalise
 from onlinegym.arguments import number
+from onlinegym.compiler.normals import standard_normal
 from onlinegym.domains import Ball
 from onlinegym.losses import Constants, Logistic
 
@@ -52,7 +53,7 @@ class DriftingClassification(ObliviousAdversary):
         model_rng, feature_rng, label_rng = rng.spawn(3)
         for models in self._drift.paths(self.domain, model_rng, self.spans(size)):
             rounds, dim = models.shape
-            a = feature_rng.standard_normal((rounds, 1, dim))
+            a = standard_normal(feature_rng, (rounds, 1, dim))
             orthonormalise(a, math.sqrt(dim))
             chance = 0.5 + (0.5 - self._flip) * np.tanh(np.sum(a[:, 0] * models, axis=1) / 2)
             y = np.where(label_rng.random(rounds) < chance, 1.0, -1.0)

@@ -7,6 +7,7 @@ import numpy as np
 
 from onlinegym.arguments import Array, choice, count, number
 from onlinegym.compiler import kernel
+from onlinegym.compiler.normals import standard_normal
 from onlinegym.compiler.vectors import add_scaled
 from onlinegym.domains import GameDomain
 
@@ -25,7 +26,7 @@ def _switch(
     models, newest = domain.sample(rng, 1), 0
     for span in spans:
         eras = np.arange(span.start, span.stop) // period - newest
-        models = np.vstack([models[-1:], domain.sample(rng, eras[-1])])
+        models = np.vstack([models[-1:], domain.sample(rng, eras[-1])]) if eras[-1] else models[-1:]
         newest += eras[-1]
         yield models.take(eras, axis=0)
 
@@ -42,7 +43,7 @@ def _walk(
 ) -> Iterator[Array]:
     model, stride = domain.sample(rng, 1)[0], domain.reach / math.sqrt(period * domain.dim)
     for span in spans:
-        path = rng.standard_normal((len(span), domain.dim))
+        path = standard_normal(rng, (len(span), domain.dim))
         _wander(domain, model, stride, path)
         model = path[-1].copy()
         yield path

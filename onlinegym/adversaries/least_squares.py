@@ -10,6 +10,7 @@ from onlinegym.adversaries.base import Block, ObliviousAdversary, chosen_domain
 from onlinegym.adversaries.drift import Drift
 from onlinegym.arguments import Array, choice, count, number
 from onlinegym.compiler import kernel
+from onlinegym.compiler.normals import standard_normal
 from onlinegym.compiler.vectors import add_scaled, dot, norm
 from onlinegym.domains import Ball
 from onlinegym.losses import Constants, LeastSquares, Squared
@@ -31,7 +32,7 @@ def orthonormalise(frames: Array, length: float) -> None:
                 vector[i] *= scale
 
 
-@kernel(long=True)
+@kernel(long=True, elementwise=True)
 def _observe(a: Array, scales: Array, models: Array, b: Array) -> None:
     """Scale the features, and add each model's prediction to the noise in b."""
     for t in range(len(a)):
@@ -128,7 +129,7 @@ class DriftingLeastSquares(ObliviousAdversary):
 
     def _features(self, rng: np.random.Generator, rounds: int) -> Array:
         samples, dim = self._samples, self.domain.dim
-        frames = rng.standard_normal((rounds, min(samples, dim), max(samples, dim)))
+        frames = standard_normal(rng, (rounds, min(samples, dim), max(samples, dim)))
         if self._orthogonal:
             orthonormalise(frames, math.sqrt(max(samples, dim)))
         return frames if samples <= dim else np.ascontiguousarray(frames.transpose(0, 2, 1))

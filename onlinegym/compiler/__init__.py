@@ -4,7 +4,7 @@ from numba.core.errors import NumbaError as CompileError
 
 from onlinegym.compiler import lowering
 from onlinegym.compiler.clock import running_time
-from onlinegym.compiler.kernels import compiled_with_caller, kernel, when_compiled
+from onlinegym.compiler.kernels import compiled_with_caller, kernel, undispatched, when_compiled
 from onlinegym.compiler.objects import Compilable, is_compilable, opts_in, python_only
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "opts_in",
     "python_only",
     "running_time",
+    "undispatched",
     "when_compiled",
 ]

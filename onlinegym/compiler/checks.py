@@ -6,6 +6,8 @@ from typing import Any
 from numba.core import compiler, compiler_machinery, ir, typed_passes, types
 from numba.core.errors import TypingError
 
+from onlinegym.compiler.loops import ShortLoopLowering
+
 KINDS = (types.Boolean, types.Integer, types.Float)
 
 
@@ -56,5 +58,9 @@ class CheckedCompiler(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(_SameMeaning, typed_passes.NopythonTypeInference)
+        pipeline.passes = [
+            (ShortLoopLowering if step is typed_passes.NativeLowering else step, description)
+            for step, description in pipeline.passes
+        ]
         pipeline.finalize()
         return [pipeline]

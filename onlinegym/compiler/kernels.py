@@ -55,16 +55,23 @@ def compiled_with_caller(function: Function) -> Function:
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, long: bool = False, reorder: bool = True) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, long: bool = False, reorder: bool = True) -> Any:
+def kernel(
+    *, long: bool = False, reorder: bool = True, elementwise: bool = False
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None, /, *, long: bool = False, reorder: bool = True, elementwise: bool = False
+) -> Any:
     """Compile a function or method, unless it is given an object that cannot be compiled.
 
     Args:
         long: It does much work a call, so it releases the GIL and is not copied into its callers.
         reorder: Sums may be reordered, which vectorises them.
+        elementwise: No turn of an innermost loop reads or writes an entry that another turn writes,
+            so it is vectorised without first checking whether its arrays overlap.
     """
     if function is None:
-        return functools.partial(kernel, long=long, reorder=reorder)
+        return functools.partial(kernel, long=long, reorder=reorder, elementwise=elementwise)
+    function.elementwise = elementwise
     exactness = {} if reorder else {"fastmath": False}
     function.compile_options = exactness | {"forceinline": not long}
     built_in = is_built_in(function)
@@ -86,6 +93,10 @@ def kernel(function: Any = None, /, *, long: bool = False, reorder: bool = True)
             outer = created
         return outer(*args, **keywords)
 
+    def entry_point(args: tuple[Any, ...]) -> Any:
+        """The code for arguments of just these types, after a first call."""
+        return outer.compile(tuple(map(numba.typeof, args)))
+
     def renew(seen: tuple[Any, ...]) -> tuple[Any, ...]:
         """Start a user's kernel afresh if something that it reads from outside has changed."""
         nonlocal outer, inner, frozen
@@ -95,6 +106,24 @@ def kernel(function: Any = None, /, *, long: bool = False, reorder: bool = True)
         return now
 
     if built_in:
+        vars(call).update(entry_point=entry_point)
         return when_compiled(function)(cast(Any, call))
     vars(call).update(renew=renew, compiled_source=function)
+    return call
+
+
+def undispatched(method: Any) -> Callable[..., Any]:
+    """A built-in kernel, for Python callers whose arguments after `self` never change their types.
+
+    Working the types out costs as much as a short kernel does. Wrong ones are not noticed.
+    """
+    entries: dict[int, Any] = {id(None): method.__wrapped__}
+
+    def call(*args: Any) -> Any:
+        if entry := entries.get(id(args[0]._numba_type_)):
+            return entry(*args)
+        result = method(*args)
+        entries[id(args[0]._numba_type_)] = method.entry_point(args)
+        return result
+
     return call

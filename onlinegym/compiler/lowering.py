@@ -24,7 +24,7 @@ from numba.extending import (
 )
 
 from onlinegym.compiler.kernels import inner_dispatcher
-from onlinegym.compiler.objects import ObjectType, source_of
+from onlinegym.compiler.objects import KEPT_RECORD, ObjectType, source_of
 
 register_model(ObjectType)(models.OpaqueModel)
 
@@ -143,41 +143,80 @@ def _interned(c: Any, name: str) -> Any:
         created.linkage, created.initializer = "internal", c.pyapi.pyobj(None)
     cell = module.globals[label]
     with cgutils.if_unlikely(c.builder, cgutils.is_null(c.builder, c.builder.load(cell))):
-        function_type = llvm.FunctionType(c.pyapi.pyobj, [c.pyapi.cstring])
-        intern = cgutils.get_or_insert_function(module, function_type, "PyUnicode_InternFromString")
-        c.builder.store(c.builder.call(intern, [c.context.insert_const_string(module, name)]), cell)
+        text = c.context.insert_const_string(module, name)
+        c.builder.store(_c_call(c, "PyUnicode_InternFromString", c.pyapi.pyobj, text), cell)
     return c.builder.load(cell)
 
 
+def _c_call(c: Any, name: str, result: Any, *args: Any) -> Any:
+    function_type = llvm.FunctionType(result, [arg.type for arg in args])
+    return c.builder.call(
+        cgutils.get_or_insert_function(c.builder.module, function_type, name), args
+    )
+
+
 def _borrow_array(c: Any, array: Any, slot: Any) -> Any:
-    function_type = llvm.FunctionType(cgutils.int32_t, [c.pyapi.pyobj, cgutils.voidptr_t])
-    adapt = cgutils.get_or_insert_function(c.builder.module, function_type, "numba_adapt_ndarray")
-    status = c.builder.call(adapt, [array, c.builder.bitcast(slot, cgutils.voidptr_t)])
+    place = c.builder.bitcast(slot, cgutils.voidptr_t)
+    status = _c_call(c, "numba_adapt_ndarray", cgutils.int32_t, array, place)
     return cgutils.is_not_null(c.builder, status)
 
 
-@unbox(ObjectType)
-def _unbox(typ: ObjectType, instance: Any, c: Any) -> Any:
+def _vars(c: Any, instance: Any) -> Any:
+    """Borrowed. Going straight to it takes half the time of getattr and setattr."""
+    found = _c_call(c, "PyObject_GenericGetDict", c.pyapi.pyobj, instance, cgutils.voidptr_t(None))
+    c.pyapi.decref(found)
+    return found
+
+
+def _attribute(c: Any, instance: Any, variables: Any, name: str) -> Any:
+    """Borrowed from the instance, or else from its class."""
+    own = _c_call(c, "PyDict_GetItemWithError", c.pyapi.pyobj, variables, _interned(c, name))
+    found = cgutils.alloca_once_value(c.builder, own)
+    with cgutils.if_unlikely(c.builder, cgutils.is_null(c.builder, own)):
+        c.builder.store(c.pyapi.object_getattr(instance, _interned(c, name)), found)
+        c.pyapi.decref(c.builder.load(found))
+    return c.builder.load(found)
+
+
+def _fill(typ: ObjectType, instance: Any, record: Any, c: Any) -> Any:
+    """Returns whether it failed."""
     context, builder = c.context, c.builder
-    record = cgutils.alloca_once(builder, _record_type(context, typ))
-    pointer = builder.bitcast(record, cgutils.voidptr_t)
-    failed = cgutils.false_bit
+    failed, variables = cgutils.false_bit, _vars(c, instance)
     for name, field in typ.fields.items():
-        slot = _slot(context, builder, typ, pointer, name)
-        attribute = c.pyapi.object_getattr(instance, _interned(c, name))
+        slot = _slot(context, builder, typ, record, name)
+        attribute = _attribute(c, instance, variables, name)
         if isinstance(field, types.Array) and name not in typ.assigned:
             failed = builder.or_(failed, _borrow_array(c, attribute, slot))
         else:
             native = c.unbox(field, attribute)
             builder.store(native.value, slot)
             failed = builder.or_(failed, native.is_error)
-        c.pyapi.decref(attribute)  # the instance keeps it alive
-    builder.store(instance, cgutils.gep_inbounds(builder, record, 0, len(typ.fields)))
+    return failed
+
+
+def _kept_record(instance: Any, c: Any) -> Any:
+    kept = _attribute(c, instance, _vars(c, instance), KEPT_RECORD)
+    return _c_call(c, "PyByteArray_AsString", cgutils.voidptr_t, kept)
+
+
+@unbox(ObjectType)
+def _unbox(typ: ObjectType, instance: Any, c: Any) -> Any:
+    builder, record_type = c.builder, _record_type(c.context, typ)
+    place = _kept_record(instance, c) if typ.frozen else cgutils.alloca_once(builder, record_type)
+    record, pointer = (
+        builder.bitcast(place, t) for t in (record_type.as_pointer(), cgutils.voidptr_t)
+    )
+    owner = cgutils.gep_inbounds(builder, record, 0, len(typ.fields))
+    failure = cgutils.alloca_once_value(builder, cgutils.false_bit)
+    empty = cgutils.is_null(builder, builder.load(owner)) if typ.frozen else cgutils.true_bit
+    with builder.if_then(empty):
+        builder.store(_fill(typ, instance, record, c), failure)
+        builder.store(instance, owner)
 
     # An empty barrier, so that no constant load can move above the stores that filled the record.
     barrier = llvm.FunctionType(pointer.type, [pointer.type])
     sealed = builder.asm(barrier, "", "=r,0,~{memory}", [pointer], side_effect=True)
-    return NativeValue(sealed, is_error=failed)
+    return NativeValue(sealed, is_error=builder.load(failure))
 
 
 def _owned(c: Any, field: Any, value: Any) -> Any:
@@ -200,13 +239,14 @@ def _write_back(typ: ObjectType, pointer: Any, c: Any) -> None:
     """Runs after each call, also one that raised."""
     record = c.builder.bitcast(pointer, _record_type(c.context, typ).as_pointer())
     instance = c.builder.load(cgutils.gep_inbounds(c.builder, record, 0, len(typ.fields)))
+    variables = _vars(c, instance) if typ.assigned else None
     for name, field in typ.fields.items():
         value = c.builder.load(_slot(c.context, c.builder, typ, pointer, name))
         if isinstance(field, ObjectType):
             c.reflect(field, value)
         elif name in typ.assigned:
             boxed = c.box(field, _owned(c, field, value))
-            c.pyapi.object_setattr(instance, _interned(c, name), boxed)
+            c.pyapi.dict_setitem(variables, _interned(c, name), boxed)
             c.pyapi.decref(boxed)
         elif not isinstance(field, types.Array):
             c.context.nrt.decref(c.builder, field, value)

@@ -19,6 +19,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # These run in Python, before the object is handed to compiled code.
 SET_UP_METHODS = ("__init__", "queries_for", "reset", "guarantees")
 FIELD_VALUES = (int, float, np.number, np.bool_, np.ndarray, np.random.Generator)
+_USUAL_TYPES = {bool: types.boolean, int: types.int64, float: types.float64}
+KEPT_RECORD = "_record_"
 
 
 class Compilable:
@@ -32,7 +34,10 @@ class Compilable:
 
     @functools.cached_property
     def _numba_type_(self) -> "ObjectType | None":
-        return _object_type(self)
+        typ = _object_type(self)
+        if typ is not None and typ.frozen:
+            vars(self).setdefault(KEPT_RECORD, bytearray(typ.most_bytes()))
+        return typ
 
     def _forget_type(self) -> None:
         """Call this after Python code has given an attribute another type."""
@@ -42,9 +47,14 @@ class Compilable:
                 value._forget_type()
 
     _immutable = False
+    _frozen = False  # assignment is refused, so compiled calls may share one copy of its fields
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_numba_type_"}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("_numba_type_", KEPT_RECORD)
+        }
 
 
 def python_only(method: Function) -> Function:
@@ -61,10 +71,20 @@ class ObjectType(types.Type):
     """Classes with the same methods and fields share a type, and so their compiled code."""
 
     def __init__(
-        self, name: str, methods: dict[str, Any], fields: dict[str, Any], assigned: frozenset[str]
+        self,
+        name: str,
+        methods: dict[str, Any],
+        fields: dict[str, Any],
+        assigned: frozenset[str],
+        frozen: bool,
     ) -> None:
         self.methods, self.fields, self.assigned = methods, fields, assigned
+        self.frozen = frozen
         super().__init__(name)
+
+    def most_bytes(self) -> int:
+        """Of its record. An array takes five words and two an axis, and anything else one."""
+        return 8 * (1 + sum(5 + 2 * getattr(field, "ndim", 0) for field in self.fields.values()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Cached code is loaded only for types that this process has already described.
@@ -145,7 +165,7 @@ def opts_in(instance: Compilable) -> bool:
 
 def _changing_parts(instance: Compilable, fields: dict[str, Any]) -> Iterator[int]:
     for name, field in fields.items():
-        if isinstance(field, ObjectType):
+        if type(field) is ObjectType and not getattr(instance, name)._immutable:
             part = getattr(instance, name)
             yield from [id(part)] if field.assigned else []
             yield from _changing_parts(part, field.fields)
@@ -159,27 +179,33 @@ def _object_type(instance: Compilable) -> ObjectType | None:
     fields = {}
     for name in sorted((attributes.keys() | cls.constants) - cls.left_out):
         value = getattr(instance, name)
-        if isinstance(value, Compilable):
-            fields[name] = value._numba_type_
-            if fields[name] is None:
-                return None
+        if type(value) in _USUAL_TYPES:
+            fields[name] = _USUAL_TYPES[type(value)]
         elif isinstance(value, np.ndarray):
             if value.dtype.kind in "biuf":
                 fields[name] = _array_type(value)
+        elif isinstance(value, Compilable):
+            fields[name] = value._numba_type_
+            if fields[name] is None:
+                return None
         elif isinstance(value, FIELD_VALUES):
             fields[name] = numba.typeof(value)
     counters = list(_changing_parts(instance, fields))
     if len(set(counters)) < len(counters):  # each path to such a part would get a copy of it
         return None
     frozen = tuple(map(frozen_values, cls.user_sources))
-    key = (cls.sources, tuple(fields.items()), frozen)
+    key = (cls.sources, tuple(fields), tuple(map(id, fields.values())), frozen)  # types hash slowly
     if key not in _types:
         sources = [f"{source.__module__}.{source.__qualname__}" for source in cls.sources]
         digest = hashlib.sha256(repr((sources, fields)).encode()).hexdigest()[:16]
         if cls.user_sources or USER_CODE in repr(fields):
             digest = f"{USER_CODE}-{next(_serial_numbers)}"
         assigned = cls.assigned.intersection(fields)
-        _types.setdefault(key, ObjectType(f"Object({digest})", cls.methods, fields, assigned))
+        plain = all(
+            isinstance(f, types.Number | types.Boolean | types.Array) for f in fields.values()
+        )
+        kept = instance._frozen and plain and not assigned
+        _types.setdefault(key, ObjectType(f"Object({digest})", cls.methods, fields, assigned, kept))
     return _types[key]
 
 

@@ -28,19 +28,53 @@ def squared_distance(x: Array, y: Array) -> float:
 
 
 @kernel
+def equal(x: Array, y: Array) -> bool:
+    if x[0] != y[0]:
+        return False
+    same = 0
+    for i in range(len(x)):
+        same += x[i] == y[i]
+    return same == len(x)
+
+
+@kernel
+def all_finite(x: Array) -> bool:
+    finite = 0
+    for i in range(len(x)):
+        finite += abs(x[i]) < math.inf
+    return finite == len(x)
+
+
+@kernel
+def all_at_least(x: Array, least: float) -> bool:
+    enough = 0
+    for i in range(len(x)):
+        enough += x[i] >= least
+    return enough == len(x)
+
+
+@kernel
+def entry(values: Array | float, i: int) -> float:
+    """Coordinate i of a vector, or a number that stands for all coordinates."""
+    if isinstance(values, float):
+        return values
+    return values[i]
+
+
+@kernel(elementwise=True)
 def copy_into(out: Array, x: Array) -> None:
     for i in range(len(out)):
         out[i] = x[i]
 
 
-@kernel
+@kernel(elementwise=True)
 def add_scaled(out: Array, x: Array, scale: float, y: Array) -> None:
     """out <- x + scale y"""
     for i in range(len(out)):
         out[i] = x[i] + scale * y[i]
 
 
-@kernel
+@kernel(elementwise=True)
 def mix(out: Array, x: Array, share: float, y: Array) -> None:
     """out <- (1 - share) x + share y"""
     for i in range(len(out)):

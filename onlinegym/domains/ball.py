@@ -45,14 +45,27 @@ class Ball(ExactDomain):
         center = f", center={self._center.tolist()}" if self._center.any() else ""
         return f"Ball({self.dim}, radius={self.radius}{center})"
 
-    @kernel
-    def admits(self, x: Array) -> bool:
-        return squared_distance(x, self._center) <= self._limit
+    def strains(self, i: int, value: float) -> tuple[float, float]:
+        return (value - self._center[i]) * (value - self._center[i]), 0.0
+
+    def bears(self, squared: float, _: float) -> bool:
+        return squared <= self._limit
 
     @kernel
     def project_unchecked(self, x: Array, weights: Array | None = None) -> None:
+        self._pull_in(x, squared_distance(x, self._center), weights)
+
+    @kernel(elementwise=True)
+    def _project_step(self, out: Array, x: Array, scale: float, g: Array) -> None:
+        center, squared = self._center, 0.0
+        for i in range(len(out)):
+            out[i] = moved = x[i] + scale * g[i]
+            squared += (moved - center[i]) * (moved - center[i])
+        self._pull_in(out, squared, None)
+
+    def _pull_in(self, x: Array, squared: float, weights: Array | None) -> None:
+        """Project x, given its squared distance from the centre."""
         center = self._center
-        squared = squared_distance(x, center)
         if squared <= self.radius * self.radius:
             return
         add_scaled(x, x, -1.0, center)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from onlinegym.arguments import Array, vector
-from onlinegym.compiler import Compilable, kernel, when_compiled
-from onlinegym.compiler.vectors import dot
+from onlinegym.arguments import Array, is_float_vector, vector
+from onlinegym.compiler import Compilable, kernel, undispatched, when_compiled
+from onlinegym.compiler.vectors import add_scaled, all_at_least, all_finite, dot
 from onlinegym.errors import InputError
 
 # A point is feasible within SLACK of the domain's size, plus one float32 rounding of its position.
@@ -45,33 +45,59 @@ def _point(x: Any, dim: int) -> Array:
     return vector("x", x, dim).copy()
 
 
-def _unchecked_weights(weights: Any, dim: int) -> Array | None:
-    if weights is not None and (len(weights) != dim or not weights.min() >= 0):
+def _projection(self: Any, x: Any, weights: Any = None) -> Array:
+    point = _point(x, self.dim)
+    if weights is not None and (len(weights) != self.dim or not all_at_least(weights, 0.0)):
         raise InputError("The weights must be as many as the dimension, and none negative.")
-    return weights
+    self.project_unchecked(point, weights)
+    return point
 
 
-@when_compiled(_unchecked_weights)
-def _weights(weights: Any, dim: int) -> Array | None:
-    if weights is None:
-        return None
-    checked = vector("weights", weights, dim)
-    if checked.min() < 0:
-        raise InputError(f"weights must not be negative, but one is {checked.min()}.")
-    return checked / (checked.max() or 1.0)
+def _own_copy(name: str, value: Any, dim: int) -> Array:
+    """Which may not be finite."""
+    return (
+        value if is_float_vector(value) and len(value) == dim else vector(name, value, dim)
+    ).copy()
+
+
+@kernel
+def _rescale(weights: Array) -> None:
+    largest = 0.0
+    for i in range(len(weights)):
+        largest = max(largest, weights[i])
+    for i in range(len(weights)):
+        weights[i] /= largest or 1.0
+
+
+@kernel
+def _project_if_valid(domain: Any, x: Array, weights: Array | None) -> bool:
+    if not all_finite(x):
+        return False
+    if weights is not None:
+        if not (all_finite(weights) and all_at_least(weights, 0.0)):
+            return False
+        _rescale(weights)
+    domain.project_unchecked(x, weights)
+    return True
+
+
+_project_plainly, _project_weighted = (
+    undispatched(_project_if_valid),
+    undispatched(_project_if_valid),
+)
 
 
 def _check_length(x: Array, dim: int, written: bool = True) -> None:
     if len(x) != dim or x.itemsize != 8:
-        raise InputError("project_in_place needs float64 arrays as long as the dimension.")
+        raise InputError("Projecting in place needs float64 arrays as long as the dimension.")
 
 
 @when_compiled(_check_length)
 def _check_writable(x: Any, dim: int, written: bool = True) -> None:
     if not (isinstance(x, np.ndarray) and x.dtype == np.float64 and x.shape == (dim,)):
-        raise InputError(f"project_in_place needs float64 arrays of shape ({dim},).")
+        raise InputError(f"Projecting in place needs float64 arrays of shape ({dim},).")
     if written and not x.flags.writeable:
-        raise InputError("project_in_place was given a read-only array; copy it first.")
+        raise InputError("Projecting in place was given a read-only array; copy it first.")
 
 
 def _admits(self: Any, x: Any) -> bool:
@@ -92,7 +118,7 @@ class GameDomain(Compilable, Domain):
         reach: The greatest Euclidean distance from the centre.
     """
 
-    _immutable = True
+    _immutable = _frozen = True
 
     def __init__(
         self, center: ArrayLike, low: ArrayLike, high: ArrayLike, diameter: float, reach: float
@@ -121,9 +147,17 @@ class GameDomain(Compilable, Domain):
         point = np.array(x, dtype=np.float64)
         return point.shape == (self.dim,) and self.admits(point)
 
+    @when_compiled(_projection)
     def project(self, x: ArrayLike, weights: ArrayLike | None = None) -> Array:
-        point = _point(x, self.dim)
-        self.project_unchecked(point, _weights(weights, self.dim))
+        point = _own_copy("x", x, self.dim)
+        if weights is None:
+            valid = _project_plainly(self, point, None)
+        else:
+            valid = _project_weighted(self, point, _own_copy("weights", weights, self.dim))
+        if not valid:
+            vector("x", x, self.dim)
+            least = vector("weights", weights, self.dim).min()
+            raise InputError(f"weights must not be negative, but one is {least}.")
         return point
 
     def project_in_place(self, x: Array, weights: Array | None = None) -> None:
@@ -132,6 +166,17 @@ class GameDomain(Compilable, Domain):
         if weights is not None:
             _check_writable(weights, self.dim, False)
         self.project_unchecked(x, weights)
+
+    def project_step(self, out: Array, x: Array, scale: float, g: Array) -> None:
+        """out <- P(x + scale g), without allocating. `out` may be x itself."""
+        _check_writable(out, self.dim)
+        _check_writable(x, self.dim, False)
+        _check_writable(g, self.dim, False)
+        self._project_step(out, x, scale, g)
+
+    def _project_step(self, out: Array, x: Array, scale: float, g: Array) -> None:
+        add_scaled(out, x, scale, g)
+        self.project_unchecked(out, None)
 
     def support(self, direction: ArrayLike) -> float:
         """The greatest direction.x over the domain (an upper bound, for a custom domain)."""
@@ -172,6 +217,22 @@ class ExactDomain(GameDomain):
 
         With ridge = 0 this is the limit: the least-squares point nearest to `anchor`.
         """
+
+    @abstractmethod
+    def strains(self, i: int, value: float) -> tuple[float, float]:
+        """A coordinate's terms in two sums that decide whether a point is feasible."""
+
+    @abstractmethod
+    def bears(self, first: float, second: float) -> bool:
+        """Whether a point with these sums of `strains` is feasible."""
+
+    @kernel
+    def admits(self, x: Array) -> bool:
+        first = second = 0.0
+        for i in range(len(x)):
+            strains = self.strains(i, x[i])
+            first, second = first + strains[0], second + strains[1]
+        return self.bears(first, second)
 
     @abstractmethod
     def inner_radius(self) -> float:

@@ -7,12 +7,24 @@ from numpy.typing import ArrayLike
 
 from onlinegym.arguments import MAX_DIM, Array, count, finite_array
 from onlinegym.compiler import kernel
-from onlinegym.compiler.vectors import dot
+from onlinegym.compiler.vectors import dot, entry
 from onlinegym.domains.base import FLOAT32_ROUNDING, SLACK
 from onlinegym.domains.outlines import zonogon
 from onlinegym.domains.polytope import Polytope, bounded_least_squares
 from onlinegym.domains.separable import parabola_maximum
 from onlinegym.errors import InputError
+
+Bound = Array | float
+
+
+@kernel(elementwise=True)
+def _clip(out: Array, x: Array, scale: float, g: Array | None, low: Bound, high: Bound) -> None:
+    """out <- x + scale g, or x alone, brought within the bounds."""
+    for i in range(len(out)):
+        value = x[i] if g is None else x[i] + scale * g[i]
+        least, most = entry(low, i), entry(high, i)
+        raised = least if value < least else value  # unlike min and max, this keeps a NaN
+        out[i] = most if raised > most else raised
 
 
 class Box(Polytope):
@@ -38,24 +50,31 @@ class Box(Polytope):
         super().__init__((low + high) / 2, low, high, diameter, diameter / 2)
         slack = SLACK * (high - low) + FLOAT32_ROUNDING * np.maximum(-low, high)
         self._floor, self._ceiling = low - slack, high + slack
+        self._cube = bool(np.ptp(low) == np.ptp(high) == 0)  # then loops read only x
+        self._cube_floor, self._cube_ceiling = float(self._floor[0]), float(self._ceiling[0])
 
     def __repr__(self) -> str:
         low, high = (b[0].item() if np.ptp(b) == 0 else b.tolist() for b in (self.low, self.high))
         return f"Box({low}, {high}, dim={self.dim})"
 
-    @kernel
-    def admits(self, x: Array) -> bool:
-        inside = 0
-        for i in range(len(x)):
-            inside += (self._floor[i] <= x[i]) & (x[i] <= self._ceiling[i])
-        return inside == len(x)
+    def strains(self, i: int, value: float) -> tuple[float, float]:
+        floor = self._cube_floor if self._cube else self._floor[i]
+        ceiling = self._cube_ceiling if self._cube else self._ceiling[i]
+        return (0.0 if (floor <= value) & (value <= ceiling) else 1.0), 0.0
+
+    def bears(self, outside: float, _: float) -> bool:
+        return outside == 0
 
     @kernel
     def project_unchecked(self, x: Array, weights: Array | None = None) -> None:
-        low, high = self.low, self.high
-        for i in range(len(x)):
-            raised = low[i] if x[i] < low[i] else x[i]  # unlike min and max, this keeps a NaN
-            x[i] = high[i] if raised > high[i] else raised
+        self._project_step(x, x, 0.0, None)
+
+    @kernel
+    def _project_step(self, out: Array, x: Array, scale: float, g: Array | None) -> None:
+        if self._cube:
+            _clip(out, x, scale, g, self.low[0], self.high[0])
+        else:
+            _clip(out, x, scale, g, self.low, self.high)
 
     @kernel
     def extent(self, a: Array) -> tuple[float, float]:

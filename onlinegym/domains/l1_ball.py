@@ -36,9 +36,11 @@ class L1Ball(Polytope):
     def __repr__(self) -> str:
         return f"L1Ball({self.dim}, radius={self.radius})"
 
-    @kernel
-    def admits(self, x: Array) -> bool:
-        return _l1_norm(x) <= self.radius * (1 + SLACK)
+    def strains(self, i: int, value: float) -> tuple[float, float]:
+        return abs(value), 0.0
+
+    def bears(self, length: float, _: float) -> bool:
+        return length <= self.radius * (1 + SLACK)
 
     @kernel
     def project_unchecked(self, x: Array, weights: Array | None = None) -> None:

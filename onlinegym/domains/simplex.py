@@ -83,12 +83,10 @@ class Simplex(Polytope):
     def __repr__(self) -> str:
         return f"Simplex({self.dim})"
 
-    @kernel
-    def admits(self, x: Array) -> bool:
-        total = negative = 0.0
-        for i in range(len(x)):
-            total += x[i]
-            negative += abs(x[i]) - x[i]
+    def strains(self, i: int, value: float) -> tuple[float, float]:
+        return value, abs(value) - value
+
+    def bears(self, total: float, negative: float) -> bool:
         return abs(total - 1.0) <= SLACK and negative <= 2 * SLACK
 
     @kernel

@@ -13,16 +13,16 @@ from onlinegym.game.agent import MAX_QUERIES, NEEDS, Agent, Problem
 from onlinegym.game.dealer import Dealer
 from onlinegym.game.feedback import referee_for
 from onlinegym.game.moves import Moves
-from onlinegym.game.referee import Breach, Referee, as_point
+from onlinegym.game.referee import Breach, Referee, commit_action
 from onlinegym.losses import Loss
-from onlinegym.seeding import sibling
 
 
 def _play_rounds(agent: Agent, referee: Referee, rounds: int) -> None:
+    hinted = referee.gives_hints()
     for _ in range(rounds):
-        if referee.gives_hints():
+        if hinted:
             agent.take_hint(referee.hint())
-        referee.commit(as_point(agent.act()))
+        commit_action(referee, agent.act())
         agent.update(referee.oracle())
         referee.end_round()
 
@@ -73,7 +73,7 @@ class Match:
         try:
             if queries is None:
                 self.problem.queries = _budget(agent.queries_for(self.problem))
-            self.referee = referee_for(adversary, self.problem.queries, name, sibling(rng, "noise"))
+            self.referee = referee_for(adversary, self.problem.queries, name, rng)
             self.referee.shows_losses = agent.needs == "loss"
             agent.reset(self.problem, rng)
         except Exception as error:
@@ -118,7 +118,7 @@ class Match:
         while played < horizon:
             losses = dealer.deal(last_action)
             rounds = slice(played, played + len(losses))
-            record = actions[rounds] if keep_actions else np.empty((len(losses), dim))
+            record = actions[rounds] if keep_actions else np.empty((1, dim))
             # One round at a time, compiling the loop would cost more than it saves.
             self.play(losses, Moves(record, values[rounds]), interpret=not dealer.oblivious)
             played, last_action = rounds.stop, record[-1]

@@ -5,9 +5,10 @@ import numpy as np
 from onlinegym.adversaries import Adversary, Feedback
 from onlinegym.arguments import Array, count
 from onlinegym.compiler import kernel
-from onlinegym.compiler.vectors import copy_into, squared_distance
+from onlinegym.compiler.vectors import copy_into
 from onlinegym.domains import GameDomain
 from onlinegym.game.referee import Breach, Referee
+from onlinegym.seeding import sibling
 
 MAX_DELAYED_NUMBERS = 10**8
 
@@ -50,10 +51,10 @@ class FeedbackReferee(Referee):
                 copy_into(self._arrived[query], slot[query])
                 slot[query, :] = 0.0
 
-    def _allow(self, x: Array, gradient: bool) -> None:
+    def _allow(self, played: bool, gradient: bool) -> None:
         if self._bandit and gradient:
             raise Breach("asked for a gradient, but bandit feedback gives only values")
-        if self._bandit and self._spent == 0 and squared_distance(x, self._last_action) > 0:
+        if self._bandit and self._spent == 0 and not played:
             raise Breach("made its first query away from the played point, under bandit feedback")
 
     def _deliver(self, answer: float, place: int) -> float:
@@ -90,7 +91,8 @@ class FeedbackReferee(Referee):
 def referee_for(
     adversary: Adversary, budget: int, player: str, rng: np.random.Generator
 ) -> Referee:
+    """`rng` is any generator of the game's seed. It is not drawn from."""
     feedback = adversary.feedback
     if feedback.truthful and not feedback.bandit and feedback.hint_noise is None:
         return Referee(adversary.domain, budget, player)
-    return FeedbackReferee(adversary.domain, budget, player, feedback, rng)
+    return FeedbackReferee(adversary.domain, budget, player, feedback, sibling(rng, "noise"))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from onlinegym.arguments import Array, finite_array, vector
 from onlinegym.compiler import Compilable, is_compilable, kernel
@@ -193,6 +193,10 @@ class Loss(Compilable, ABC):
         for t in range(len(points)):
             slack[t] = self.minimise_at(t, domain, points[t - 1] if t else previous, points[t])
 
+    def reaches_zero(self, domain: GameDomain) -> NDArray[np.bool_]:
+        """The rounds whose minimum is known, without finding a minimiser, to be exactly zero."""
+        return np.zeros(len(self), np.bool_)
+
     def values(self, points: Array) -> Array:
         out = np.empty(len(self))
         self._values_into(points, out)
@@ -262,6 +266,19 @@ class Loss(Compilable, ABC):
 
     @abstractmethod
     def grad_at(self, t: int, x: Array, out: Array) -> None: ...
+
+    def margin_term(self, t: int, i: int, value: float) -> float:
+        """A coordinate's term in a sum, the margin, that the value and the gradient may share."""
+        return 0.0
+
+    def margin_at(self, t: int, x: Array) -> float:
+        return 0.0
+
+    def value_given(self, t: int, x: Array, margin: float) -> float:
+        return self.value_at(t, x)
+
+    def grad_given(self, t: int, x: Array, margin: float, out: Array) -> None:
+        self.grad_at(t, x, out)
 
     def excess_at(self, t: int, x: Array, reference: Array) -> float:
         return self.value_at(t, x) - self.value_at(t, reference)

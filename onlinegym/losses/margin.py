@@ -5,10 +5,10 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from onlinegym.arguments import Array, positive
-from onlinegym.compiler import kernel
+from onlinegym.compiler import is_compilable, kernel
 from onlinegym.compiler.vectors import dot
 from onlinegym.domains import GameDomain
 from onlinegym.errors import InputError
@@ -46,16 +46,30 @@ class MarginLoss(Loss):
         """Where the link's curvature is greatest."""
         return self.best_margin(t)
 
+    def margin_term(self, t: int, i: int, value: float) -> float:
+        return value * self.direction(t)[i]
+
+    @kernel
+    def margin_at(self, t: int, x: Array) -> float:
+        return dot(x, self.direction(t))
+
+    @kernel
+    def value_given(self, t: int, x: Array, margin: float) -> float:
+        return self.link(t, margin)
+
+    @kernel(elementwise=True)
+    def grad_given(self, t: int, x: Array, margin: float, out: Array) -> None:
+        a, slope = self.direction(t), self.slope(t, margin)
+        for i in range(len(out)):
+            out[i] = slope * a[i]
+
     @kernel
     def value_at(self, t: int, x: Array) -> float:
-        return self.link(t, dot(self.direction(t), x))
+        return self.link(t, self.margin_at(t, x))
 
     @kernel
     def grad_at(self, t: int, x: Array, out: Array) -> None:
-        a = self.direction(t)
-        slope = self.slope(t, dot(a, x))
-        for i in range(len(a)):
-            out[i] = slope * a[i]
+        self.grad_given(t, x, self.margin_at(t, x), out)
 
     def excess_at(self, t: int, x: Array, reference: Array) -> float:
         a, margin, change = self.direction(t), 0.0, 0.0
@@ -71,7 +85,7 @@ class MarginLoss(Loss):
     @kernel(long=True)
     def _link_terms(self, x: Array, terms: Array) -> None:
         for t in range(terms.shape[1]):
-            margin = dot(self.direction(t), x)
+            margin = self.margin_at(t, x)
             terms[0, t] = self.link(t, margin)
             terms[1, t] = self.slope(t, margin)
             terms[2, t] = self.curvature(t, margin)
@@ -101,10 +115,14 @@ class MarginLoss(Loss):
             out[3, t] = self.link(t, min(max(self.best_margin(t), low), high))
             out[4, t] = max(self.link(t, low), self.link(t, high))
 
-    def _extremes_over(self, domain: GameDomain) -> Array:
-        ranges, extremes = np.empty((len(self), 2)), np.empty((5, len(self)))
+    def _ranges_over(self, domain: GameDomain) -> Array:
+        ranges = np.empty((len(self), 2))
         _margin_ranges(domain, self.directions(), ranges)
-        self._extremes(ranges, extremes)
+        return ranges
+
+    def _extremes_over(self, domain: GameDomain) -> Array:
+        extremes = np.empty((5, len(self)))
+        self._extremes(self._ranges_over(domain), extremes)
         return extremes
 
     def hessians(self) -> Array:
@@ -136,6 +154,22 @@ def _margin_ranges(domain: GameDomain, a: Array, out: Array) -> None:
         out[t, 0], out[t, 1] = domain.extent(a[t])
 
 
+class ResidualLoss(MarginLoss):
+    """A loss of the residual a.x - b, which is zero where that is."""
+
+    compiled = True
+    axes: ClassVar[dict[str, str]] = {"a": "d", "b": ""}
+
+    def best_margin(self, t: int) -> float:
+        return self._b[t]
+
+    def reaches_zero(self, domain: GameDomain) -> NDArray[np.bool_]:
+        if not is_compilable(domain):  # a custom domain's extent is only a bound
+            return super().reaches_zero(domain)
+        least, greatest = self._ranges_over(domain).T
+        return (least <= self._b) & (self._b <= greatest)
+
+
 class Linear(MarginLoss):
     """f(x) = g.x"""
 
@@ -164,11 +198,10 @@ class Linear(MarginLoss):
         return -math.inf
 
 
-class Squared(MarginLoss):
+class Squared(ResidualLoss):
     """f(x) = (a.x - b)^2 / 2"""
 
     compiled = quadratic = True
-    axes: ClassVar[dict[str, str]] = {"a": "d", "b": ""}
 
     def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
         self._check_and_store(a=a, b=b)
@@ -185,15 +218,11 @@ class Squared(MarginLoss):
     def rise(self, t: int, margin: float, change: float) -> float:
         return change * (margin - self._b[t] + 0.5 * change)
 
-    def best_margin(self, t: int) -> float:
-        return self._b[t]
 
-
-class Huber(MarginLoss):
+class Huber(ResidualLoss):
     """With r = a.x - b, f(x) = r^2 / 2 where |r| <= delta, and delta (|r| - delta / 2) beyond."""
 
     compiled = True
-    axes: ClassVar[dict[str, str]] = {"a": "d", "b": ""}
     settings = ("delta",)
 
     def __init__(self, a: ArrayLike, b: ArrayLike, delta: float = 1.0) -> None:
@@ -215,9 +244,6 @@ class Huber(MarginLoss):
         if max(abs(before), abs(after)) < self.delta:
             return change * (before + 0.5 * change)
         return after * change + (after - before) * (margin - self._b[t] - 0.5 * (before + after))
-
-    def best_margin(self, t: int) -> float:
-        return self._b[t]
 
     def _cautious(self, curvatures: Array, x: Array, caution: float) -> Array:
         # The parabola of curvature delta/|r| that touches the loss at r lies above it everywhere.

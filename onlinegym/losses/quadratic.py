@@ -75,7 +75,7 @@ class DiagonalQuadratic(QuadraticLoss):
             total += h[i] * (x[i] - c[i]) ** 2
         return 0.5 * total
 
-    @kernel
+    @kernel(elementwise=True)
     def grad_at(self, t: int, x: Array, out: Array) -> None:
         h, c = row(self._curvature, t), row(self._center, t)
         for i in range(len(h)):

@@ -1,6 +1,5 @@
 """The best fixed point in hindsight, with a certificate."""
 
-import functools
 import math
 from collections.abc import Callable, Iterable
 
@@ -13,6 +12,7 @@ from onlinegym.domains.polytope import Polytope
 from onlinegym.losses import Loss
 from onlinegym.losses.descent import descend
 from onlinegym.losses.quadratic import scaled_eigenvectors
+from onlinegym.measures.lazy import lazy
 
 Losses = Callable[[Array], Iterable[Loss]]  # one pass over the stream, to try the given point
 
@@ -49,11 +49,11 @@ class Survey:
             self.add(loss)
         return self
 
-    @functools.cached_property
+    @lazy
     def value(self) -> float:
         return math.fsum(self._values)
 
-    @functools.cached_property
+    @lazy
     def gap(self) -> float:
         finite = math.isfinite(self.value)
         return self._domain.descent_gap(self.x, self.gradient) if finite else math.inf

@@ -1,18 +1,20 @@
 """A game's losses in hindsight, with what all agents' measures share."""
 
 import copy
-import functools
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from onlinegym.adversaries.base import Block
 from onlinegym.arguments import Array
 from onlinegym.domains import GameDomain
 from onlinegym.errors import InputError
 from onlinegym.game.dealer import Dealer
+from onlinegym.game.moves import Moves
 from onlinegym.losses import Constants, Loss
 from onlinegym.losses.base import Minimisers
+from onlinegym.measures.lazy import lazy
 from onlinegym.measures.variation import variation
 
 # A stream this small is kept for later passes. A larger one is made again from its seed.
@@ -31,12 +33,34 @@ class Scene:
         self._loss_before = None if before is None else before.losses[-1:]
         self._before = before
 
-    @functools.cached_property
+    @lazy
     def minimisers(self) -> Minimisers:
-        """Ask for them scene by scene: each is the nearest to the one before."""
-        before, self._before = self._before, None
+        """Each is the nearest to the one before, so earlier scenes' are found first."""
+        waiting = [self]
+        while (before := waiting[-1]._before) is not None and "minimisers" not in vars(before):
+            waiting.append(before)
         previous = self.domain.center if before is None else before.minimisers.points[-1].copy()
-        return self.losses.minimisers(self.domain, previous)
+        for scene in reversed(waiting):
+            scene.minimisers, scene._before = scene.losses.minimisers(self.domain, previous), None
+            previous = scene.minimisers.points[-1].copy()
+        return self.minimisers
+
+    @lazy
+    def _zero_minimum(self) -> NDArray[np.bool_]:
+        # Far from the origin a loss has fewer digits than its excess over a point nearby.
+        far = np.abs(self.domain.center).max() > 10 * self.domain.reach
+        return self.losses.reaches_zero(self.domain) & (not far)
+
+    @lazy
+    def loss_is_regret(self) -> bool:
+        """Every round's minimum is zero, so dynamic regret needs no minimisers and no actions."""
+        return bool(self._zero_minimum.all())
+
+    def regrets(self, moves: Moves) -> Array:
+        """Each round's loss above the minimum."""
+        if self.loss_is_regret:
+            return moves.values
+        return np.where(self._zero_minimum, moves.values, self.excess(moves.actions))
 
     def __len__(self) -> int:
         return len(self.losses)
@@ -47,7 +71,9 @@ class Scene:
         if rows.start == 0 and rows.stop >= len(self):
             return self
         (points, slack, exact), part = self.minimisers, copy.copy(self)
-        vars(part).pop("variation", None)
+        for name in ("variation", "loss_is_regret"):
+            vars(part).pop(name, None)
+        part._zero_minimum = self._zero_minimum[rows]
         part.losses, part.first = self.losses[rows], self.first + rows.start
         part.planted = None if self.planted is None else self.planted[rows]
         part.minimisers = Minimisers(points[rows], slack[rows], exact)
@@ -60,11 +86,11 @@ class Scene:
         """Each round's loss above its minimiser's, at one point or at one for each round."""
         return self.losses.excesses(points, self.minimisers.points)
 
-    @functools.cached_property
+    @lazy
     def constants(self) -> Constants:
         return self.losses.constants(self.domain)
 
-    @functools.cached_property
+    @lazy
     def variation(self) -> Array:
         """Each round's change from the one before, in the shape that `variation` returns."""
         bounds = np.zeros((2, 2, len(self)))

@@ -1,7 +1,6 @@
 """The best fixed point of any stretch of rounds, and adaptive regret."""
 
 import bisect
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from onlinegym.arguments import Array
 from onlinegym.measures.fixed_point import best_fixed_point
 from onlinegym.measures.history import History, Scene
+from onlinegym.measures.lazy import lazy
 from onlinegym.measures.ledger import Account, Meter, Play
 
 
@@ -54,7 +54,7 @@ class AdaptiveRegret(Meter):
     def watch_play(self, account: Account, play: Play) -> None:
         account.notes.setdefault(self, []).append(play.regrets)
 
-    @functools.cached_property
+    @lazy
     def _intervals(self) -> Intervals:
         return Intervals(self.ledger.history)
 

@@ -43,7 +43,6 @@ class Account:
     loss: Tally
     regret: Tally
     replay: Callable[[], Replay]  # starts the same game again
-    checksum: int = 0  # of each round's loss, by which a replay is recognised
     notes: dict[Any, Any] = field(default_factory=dict)
 
 

@@ -6,7 +6,6 @@ difference would lose its digits, the agent's game is gone through again against
 
 import contextlib
 import functools
-import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,6 +18,7 @@ from onlinegym.game.referee import NO_ANSWERS
 from onlinegym.losses import Loss
 from onlinegym.measures.fixed_point import Survey, best_fixed_point
 from onlinegym.measures.history import History, Scene
+from onlinegym.measures.lazy import lazy
 from onlinegym.measures.ledger import Account, Finder, Ledger, Meter, Replay
 from onlinegym.measures.measure import exactly
 from onlinegym.measures.tally import Rounds, Tally
@@ -32,12 +32,12 @@ def _direct(
     history: History, play: Replay, points: Callable[[Scene], Any], rounds: Rounds
 ) -> tuple[Array, int]:
     """The regret against the points, which needs no minimiser, and the losses' checksum."""
-    regret, checksum = Tally(rounds), 0
+    regret, loss = Tally(rounds), Tally(rounds[:0])
     for scene in history.scenes():
         moves = play(scene, NO_ANSWERS)
         regret.add(scene.losses.excesses(moves.actions, points(scene)))
-        checksum = zlib.crc32(moves.values.data, checksum)
-    return regret.sums, checksum
+        loss.add(moves.values)
+    return regret.sums, loss.checksum
 
 
 def _difference(
@@ -49,7 +49,7 @@ def _difference(
         return _regret(value, slack)
     with contextlib.suppress(RunError):
         direct, checksum = _direct(ledger.history, account.replay(), points, ledger.rounds)
-        if checksum == account.checksum:  # otherwise the agent does not play alike twice
+        if checksum == account.loss.checksum:  # otherwise the agent does not play alike twice
             return _regret(direct, slack)
     return np.array([value, value - rounding, value + rounding + slack])
 
@@ -69,7 +69,10 @@ class DynamicRegret(Meter):
         self._slack = Tally(ledger.rounds)
 
     def watch(self, scene: Scene) -> None:
-        self._slack.add(scene.minimisers.slack)
+        if scene.loss_is_regret:
+            self._slack.skip(len(scene))
+        else:
+            self._slack.add(scene.minimisers.slack)
 
     def curve(self, account: Account) -> Array:
         return _regret(account.regret.sums, self._slack.sums)
@@ -107,7 +110,7 @@ class BestPathRegret(Meter):
             pass
         return rival.sums
 
-    @functools.cached_property
+    @lazy
     def _rival(self) -> tuple[Array, Array, float]:
         path, slack = self._find(self.ledger.history)
         return path, self._sums(path), slack
@@ -127,7 +130,7 @@ class StaticRegret(BestPathRegret):
     def watch(self, scene: Scene) -> None:
         self._at_center.add(scene.losses)
 
-    @functools.cached_property
+    @lazy
     def _rival(self) -> tuple[Array, Array, float]:
         history, tried = self.ledger.history, dict[bytes, Tally]()
 

@@ -1,7 +1,7 @@
 """Measures several agents on one stream, in as few passes over it as the measures allow."""
 
+import copy
 import functools
-import zlib
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from onlinegym.arguments import Array
 from onlinegym.errors import InputError, RunError, describe
+from onlinegym.game.moves import Moves
+from onlinegym.game.referee import NO_ANSWERS
 from onlinegym.measures.catalogue import define
 from onlinegym.measures.facts import CONSTANTS, Facts
 from onlinegym.measures.guarantees import Verdict, judge
@@ -29,7 +31,8 @@ class Score(NamedTuple):
 class _Seat:
     def __init__(self, player: Player, ledger: Ledger) -> None:
         self.player, self.ledger = player, ledger
-        self.account = Account(Tally(ledger.rounds), Tally(ledger.rounds), player.again)
+        loss = Tally(ledger.rounds)  # it is the regret too, until a round's minimum is not zero
+        self.account = Account(loss, loss, player.again)
         self.watchers = list(
             {id(g.watcher): g.watcher for g in player.guarantees if g.watcher}.values()
         )
@@ -39,7 +42,22 @@ class _Seat:
             watcher.used = True
         self.failure: RunError | None = None
 
+    def _book(self, scene: Scene, moves: Moves) -> Array:
+        account, regrets = self.account, scene.regrets(moves)
+        if account.regret is account.loss and not scene.loss_is_regret:
+            account.regret = copy.deepcopy(account.loss)
+        account.loss.add(moves.values)
+        if account.regret is not account.loss:
+            account.regret.add(regrets)
+        return regrets
+
     def play(self, scene: Scene, meters: Sequence[Meter]) -> None:
+        """`meters` are those that watch the play."""
+        if not meters and all(watcher.done for watcher in self.watchers):
+            unrecorded = scene.loss_is_regret and self.player.play_unrecorded
+            self._book(scene, (unrecorded or self.player.play)(scene, NO_ANSWERS))
+            return
+        scene.minimisers  # noqa: B018 - a watcher that skips scenes must find their chain unbroken
         start, dim = scene.first, scene.domain.dim
         while start < scene.first + len(scene):
             watchers = [watcher for watcher in self.watchers if not watcher.done]
@@ -48,11 +66,8 @@ class _Seat:
             answers = np.zeros((len(part), queries, dim))
             moves = self.player.play(part, answers)
             play = Play(
-                part, moves.actions, part.excess(moves.actions), answers, self.ledger.due(part)
+                part, moves.actions, self._book(part, moves), answers, self.ledger.due(part)
             )
-            self.account.loss.add(moves.values)
-            self.account.checksum = zlib.crc32(moves.values.data, self.account.checksum)
-            self.account.regret.add(play.regrets)
             for meter in meters:
                 meter.watch_play(self.account, play)
             for watcher in watchers:
@@ -91,11 +106,12 @@ def score(
         "adaptive_regret" in bounded
     )
     meters, scenes = ledger.sweep([*definitions, *extra])
+    watching = [meter for meter in meters if type(meter).watch_play is not Meter.watch_play]
     for scene in scenes:
         for seat in seats:
             try:
                 if seat.failure is None:
-                    seat.play(scene, meters)
+                    seat.play(scene, watching)
             except RunError as failure:
                 seat.failure = failure
         advance(len(scene) * len(seats))

@@ -10,6 +10,7 @@ from onlinegym.compiler import kernel
 
 Rounds = NDArray[np.int64]  # increasing round numbers, counted from 1
 
+SCRAMBLER = 0x5851F42D4C957F2D  # Knuth's multiplier; products wrap at 64 bits
 CURVE_POINTS = 1000  # as many as TensorBoard shows
 
 
@@ -21,33 +22,43 @@ def curve_rounds(horizon: int) -> Rounds:
 
 @kernel(long=True, reorder=False)
 def _accumulate(
-    terms: Array, first: int, carry: Array, rounds: Rounds, due: int, out: Array
-) -> int:
+    terms: Array, first: int, carry: Array, rounds: Rounds, due: int, out: Array, checksum: int
+) -> tuple[int, int]:
     """Knuth's error-free sum: `lost` gathers what each addition rounds away."""
-    total, lost = carry[0], carry[1]
-    for t in range(len(terms)):
-        rounded = total + terms[t]
-        taken = rounded - total
-        lost += (total - (rounded - taken)) + (terms[t] - taken)
-        total = rounded
-        if due < len(rounds) and rounds[due] == first + t + 1:
+    total, lost, start = carry[0], carry[1], 0
+    while start < len(terms):
+        reading = due < len(rounds) and rounds[due] <= first + len(terms)
+        stop = rounds[due] - first if reading else len(terms)
+        for term in terms[start:stop]:
+            rounded = total + term
+            taken = rounded - total
+            lost += (total - (rounded - taken)) + (term - taken)
+            total = rounded
+            checksum = (checksum ^ int(np.float64(term).view(np.int64))) * SCRAMBLER
+        if reading:
             out[due] = total + lost if math.isfinite(total) else total
             due += 1
+        start = stop
     carry[0], carry[1] = total, lost
-    return due
+    return due, checksum
 
 
 class Tally:
-    """Sums one term a round, and notes the sum at the given rounds in `sums`."""
+    """Sums one term a round, and notes the sum at the given rounds in `sums`.
+
+    `checksum` is a hash of the terms, which does not depend on how they were split.
+    """
 
     def __init__(self, rounds: Rounds) -> None:
         self.sums = np.full(len(rounds), np.nan)
         self._rounds, self._carry = rounds, np.zeros(2)
-        self._seen = self._due = 0
+        self._seen = self._due = self.checksum = 0
 
     def add(self, terms: Array) -> None:
-        terms = np.require(terms, np.float64, ["C", "W"])
-        self._due = _accumulate(terms, self._seen, self._carry, self._rounds, self._due, self.sums)
+        if terms.dtype != np.float64 or not terms.flags.carray:  # so that one signature is compiled
+            terms = np.array(terms, np.float64)
+        state = self._seen, self._carry, self._rounds, self._due, self.sums
+        self._due, self.checksum = _accumulate(terms, *state, self.checksum)
         self._seen += len(terms)
 
     def skip(self, rounds: int) -> None:
