@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from onlinegym import Agent, Oracle, Problem, register_agent
+from onlinegym.compiler.vectors import copy_into
 
 from .parts import Filter, FilterBank
 from .parts.directions import has_fixed_sum, remove_mean
@@ -25,6 +26,11 @@ def _filters(dim: int, horizon: int) -> list[Filter]:
         Filter(0.5, leap=0.3),
         *(Filter(0.75 / rungs, variance) for variance in variances),
         *(Filter(1 / (rungs - 1), variances[k], 1.25 * gains[k] / dim) for k in range(rungs - 1)),
+        *(
+            Filter(0.15, variances[k], momentum * gains[k], round=True)
+            for k in range(2)
+            for momentum in (0.0, 0.4)
+        ),
     ]
 
 
@@ -36,7 +42,7 @@ class Auto(Agent):
 
         f(u) = g.(u - x) + c (n.(u - x))^2 / 2,
 
-    with less curvature where g is unusually short. About twenty filters descend on f: Kalman
+    with less curvature where g is unusually short. Some 25 filters descend on f: Kalman
     filters for an optimum that rests, walks or jumps, and gradient descent at many steps, with and
     without momentum. It plays their mean under fixed-share weights on f, and filters that lose
     their weight rejoin that mean. When c is revised, the filters' past steps are rescaled.
@@ -51,12 +57,17 @@ class Auto(Agent):
         filters, sharing = _filters(domain.dim, problem.horizon), SWITCHES / problem.horizon
         self.bank = FilterBank(filters, domain.center, domain.reach or 1.0, min(sharing, 0.5))
         self.x, self.g, self.fixed_sum = self.bank.x, np.zeros(domain.dim), has_fixed_sum(domain)
+        # A late gradient belongs to the point that was played when it was asked for.
+        self.played = np.tile(self.x, (min(problem.feedback.delay, problem.horizon) + 1, 1))
+        self.oldest = 0
 
     def update(self, oracle: Oracle) -> None:
         g, trackers = oracle.grad(self.x, self.g), self.bank.trackers
         if self.fixed_sum:  # what all coordinates share says nothing, and would pass for noise
             remove_mean(g)
-        if self.bank.learn(g):
+        copy_into(self.played[self.oldest], self.x)
+        self.oldest = self.oldest + 1 if self.oldest + 1 < len(self.played) else 0
+        if self.bank.learn(g, self.played[self.oldest]):
             for k in range(len(trackers.points)):
                 self.domain.project_in_place(trackers.points[k])
                 self.domain.project_in_place(trackers.pulls[k])

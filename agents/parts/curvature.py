@@ -6,6 +6,7 @@ from onlinegym import Compilable
 
 MEMORY = 50  # rounds over which the gradients' size is averaged
 CAUTION = 0.4  # no single step is longer than the distance explored, divided by this
+JITTER = 0.75  # the same caution against many noisy steps, which wanes as rounds go by
 PRIOR_INFORMATION = 1.5
 MOST_INFORMATION = 40.0  # what is known beyond this is forgotten, as the curvature may change
 OVERSHOOT = 1.5  # the regression overrates its evidence, which the choice of gains also explains
@@ -38,7 +39,7 @@ class Curvature(Compilable):
         self.size = math.hypot(math.sqrt(1 - newest) * self.size, math.sqrt(newest) * length)
         # A leap in the gradient's length is evidence of a step too long, and not only noise.
         self.noise = min(max(self.usual_size, length / ALARM), self.size)
-        jitter = self.size * math.sqrt(self.dim / self.rounds)
+        jitter = JITTER * self.size * math.sqrt(self.dim / self.rounds)
         self.least = CAUTION * max(length, jitter) / explored
         self.value = max(self.value, self.least)
 

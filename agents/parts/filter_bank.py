@@ -18,14 +18,14 @@ from .sharing import SharedWeights
 from .trackers import Trackers
 
 FIRST_VARIANCE = 5.0
-FIRST_RADIUS = 0.04  # of the domain's reach: the optimum may be much nearer than the edge
+FIRST_RADIUS = 0.03  # of the domain's reach: the optimum may be much nearer than the edge
 FIXED_HANDICAP = 0.25  # on the first weights, as fixed covariances are slow to leave the start
 FLAT = (
     0.5  # below this share of the usual gradient, a loss is taken to flatten, as logistic ones do
 )
 TRUST = 0.7  # the weights' learning rate, as a share of Bayes's
 SURPRISE, MOST_LEAP = 9.0, 10.0  # an error's square over the usual one; the most that it adds to P
-NEGLIGIBLE = 1e-100  # of the reach: a step so short is skipped, as its square would underflow
+NEGLIGIBLE = 1e-10  # of the reach: a gradient that asks for a shorter step may be mere rounding
 
 
 class Filter(NamedTuple):
@@ -35,6 +35,7 @@ class Filter(NamedTuple):
         prior: Its share of the weight, before normalising.
         variance: A covariance, times the identity, that never changes. With 0 it is learnt.
         momentum: The share of each step that is added to its velocity.
+        round: It takes the loss to curve in all directions, and not only along the gradient.
         drift: Added to its covariance each round.
         rebirth: The covariance that newly shared weight brings with it.
         leap: Added to its covariance for each unit of surprise.
@@ -43,6 +44,7 @@ class Filter(NamedTuple):
     prior: float
     variance: float = 0.0
     momentum: float = 0.0
+    round: bool = False
     drift: float = 0.0
     rebirth: float = 0.0
     leap: float = 0.0
@@ -63,17 +65,19 @@ class FilterBank(Compilable):
         self, filters: Sequence[Filter], start: Array, reach: float, sharing: float
     ) -> None:
         columns = np.array(sorted(filters, key=lambda f: f.variance > 0), np.float64).T.copy()
-        prior, self.variances, momenta, self.drifts, self.rebirths, self.leaps = columns
+        prior, self.variances, momenta, self.round = columns[:4]
+        self.drifts, self.rebirths, self.leaps = columns[4:]
         learnt = self.variances == 0
         self.x, self.start, self.gain = start.copy(), start.copy(), np.zeros(len(start))
         self.reach, self.explored = float(reach), FIRST_RADIUS * reach
         self.curvature, self.trackers = Curvature(len(start)), Trackers(start, momenta)
         self.kalman = KalmanGains(len(start), FIRST_VARIANCE, int(learnt.sum()))
-        self.mixture = SharedWeights(prior * np.where(learnt, 1, FIXED_HANDICAP), prior, sharing)
+        first = prior * np.where(learnt | (self.round > 0), 1.0, FIXED_HANDICAP)
+        self.mixture = SharedWeights(first, prior, sharing)
 
     @kernel(long=True)
-    def learn(self, g: Array) -> bool:
-        """Charge and move the filters, using g up. If this returns False, the round is over."""
+    def learn(self, g: Array, x: Array) -> bool:
+        """Charge and move the filters by the gradient at x, using it up. False ends the round."""
         curvature, mixture, length = self.curvature, self.mixture, to_direction(g)
         if length <= NEGLIGIBLE * self.reach * curvature.value:
             return False
@@ -83,13 +87,15 @@ class FilterBank(Compilable):
         usual, bend = curvature.usual_size / curvature.value, min(miss / (FLAT * spread), 1.0)
         product = square = 0.0
         for k in range(len(self.variances)):
-            offset, pull = self.trackers.along(k, g, self.x)
+            offset, pull = self.trackers.along(k, g, x)
             error, secant, fixed = miss + bend * offset, pull - offset, self.variances[k]
             mixture.losses[k] = TRUST * offset * (miss + error) / (2 * spread * spread)
             product += mixture.weights[k] * error * secant
             square += mixture.weights[k] * bend * secant * secant
             if fixed:
                 gain = fixed / (1 + bend * fixed)
+                if self.round[k]:
+                    self.trackers.draw_in(k, bend * gain, g, x, offset, pull)
                 self.trackers.move(k, g, gain * error, gain * (miss + bend * pull))
                 continue
             if self.leaps[k] and (error / usual) ** 2 > SURPRISE:

@@ -1,12 +1,10 @@
 """Gains that are large in the directions about which little is known."""
 
-import math
-
 import numpy as np
 
 from onlinegym import Compilable
 from onlinegym.arguments import Array
-from onlinegym.compiler.vectors import add_scaled, dot
+from onlinegym.compiler.vectors import dot
 
 MAX_FULL_DIM = 64
 
@@ -35,15 +33,20 @@ class KalmanGains(Compilable):
     def observe(self, copy: int, n: Array, weight: float, gain: Array) -> None:
         """gain <- P n / (1 + weight n.P n);  P <- P - weight gain (P n)'"""
         p = self.covariances[copy]
+        if self.full:
+            for i in range(len(n)):
+                gain[i] = dot(p[i], n)
+        else:
+            for i in range(len(n)):
+                gain[i] = p[0, i] * n[i]
+        shrink = 1 / (1 + weight * abs(dot(gain, n)))  # rounding may leave P a little indefinite
+        if self.full:
+            for i in range(len(n)):
+                share = weight * shrink * gain[i]
+                for j in range(len(n)):
+                    p[i, j] -= share * gain[j]
+        else:
+            for i in range(len(n)):
+                p[0, i] -= weight * shrink * gain[i] * gain[i]
         for i in range(len(n)):
-            gain[i] = dot(p[i], n) if self.full else p[0, i] * n[i]
-        root, shrink = math.sqrt(weight), 1 / math.sqrt(1 + weight * abs(dot(gain, n)))
-        for i in range(len(n)):
-            gain[i] *= root * shrink  # a factor on each side keeps P exactly symmetric
-        for i in range(len(n)):
-            if self.full:
-                add_scaled(p[i], p[i], -gain[i], gain)
-            else:
-                p[0, i] -= gain[i] * gain[i]
-        for i in range(len(n)):
-            gain[i] *= shrink / root
+            gain[i] *= shrink

@@ -42,6 +42,12 @@ class Trackers(Compilable):
                 velocity[i] -= momentum * (FRICTION * velocity[i] + error * gain[i])
                 self.points[k, i] += velocity[i]
 
+    def draw_in(self, k: int, share: float, n: Array, x: Array, offset: float, pull: float) -> None:
+        """Remove a share of point - x and of the pull, except their parts `along` n."""
+        for i in range(len(n)):
+            self.points[k, i] -= share * (self.points[k, i] - x[i] - offset * n[i])
+            self.pulls[k, i] -= share * (self.pulls[k, i] - pull * n[i])
+
     def lift(self, stretch: float) -> None:
         """Multiply the pulls by `stretch`, and get ready for the projections."""
         points, pulls = self.points.reshape(-1), self.pulls.reshape(-1)
