@@ -7,8 +7,7 @@ import numpy as np
 from onlinegym import Agent, Oracle, Problem, register_agent
 from onlinegym.compiler.vectors import copy_into
 
-from .parts import Filter, FilterBank
-from .parts.directions import has_fixed_sum, remove_mean
+from .parts import Directions, Filter, FilterBank
 
 SWITCHES = 3  # how often in a game the best filter is expected to change
 
@@ -29,7 +28,7 @@ def _filters(dim: int, horizon: int) -> list[Filter]:
         *(
             Filter(0.15, variances[k], momentum * gains[k], round=True)
             for k in range(2)
-            for momentum in (0.0, 0.4)
+            for momentum in (0.0, 0.5)
         ),
     ]
 
@@ -56,18 +55,16 @@ class Auto(Agent):
         self.domain = domain = problem.domain
         filters, sharing = _filters(domain.dim, problem.horizon), SWITCHES / problem.horizon
         self.bank = FilterBank(filters, domain.center, domain.reach or 1.0, min(sharing, 0.5))
-        self.x, self.g, self.fixed_sum = self.bank.x, np.zeros(domain.dim), has_fixed_sum(domain)
+        self.x, self.n, self.directions = self.bank.x, np.zeros(domain.dim), Directions(domain)
         # A late gradient belongs to the point that was played when it was asked for.
         self.played = np.tile(self.x, (min(problem.feedback.delay, problem.horizon) + 1, 1))
         self.oldest = 0
 
     def update(self, oracle: Oracle) -> None:
-        g, trackers = oracle.grad(self.x, self.g), self.bank.trackers
-        if self.fixed_sum:  # what all coordinates share says nothing, and would pass for noise
-            remove_mean(g)
+        length, trackers = self.directions.split(oracle.grad(self.x, self.n)), self.bank.trackers
         copy_into(self.played[self.oldest], self.x)
         self.oldest = self.oldest + 1 if self.oldest + 1 < len(self.played) else 0
-        if self.bank.learn(g, self.played[self.oldest]):
+        if self.bank.learn(self.n, length, self.played[self.oldest]):
             for k in range(len(trackers.points)):
                 self.domain.project_in_place(trackers.points[k])
                 self.domain.project_in_place(trackers.pulls[k])

@@ -6,6 +6,7 @@ Each works in a compiled agent and in a plain one. Make them in `reset`.
 from .combiners import AdaNormalHedge, Hedge, Prod
 from .covers import Cover
 from .curvature import Curvature
+from .directions import Directions
 from .ensemble import Ensemble
 from .exploration import Explorer
 from .filter_bank import Filter, FilterBank
@@ -23,6 +24,7 @@ __all__ = [
     "AdaNormalHedge",
     "Cover",
     "Curvature",
+    "Directions",
     "Ensemble",
     "Entropy",
     "Euclidean",

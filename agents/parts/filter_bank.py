@@ -11,7 +11,6 @@ from onlinegym.arguments import Array
 from onlinegym.compiler.vectors import squared_distance
 
 from .curvature import Curvature
-from .directions import to_direction
 from .kalman import KalmanGains
 from .pools import weighted_mean
 from .sharing import SharedWeights
@@ -76,9 +75,9 @@ class FilterBank(Compilable):
         self.mixture = SharedWeights(first, prior, sharing)
 
     @kernel(long=True)
-    def learn(self, g: Array, x: Array) -> bool:
-        """Charge and move the filters by the gradient at x, using it up. False ends the round."""
-        curvature, mixture, length = self.curvature, self.mixture, to_direction(g)
+    def learn(self, n: Array, length: float, x: Array) -> bool:
+        """Charge and move the filters by the gradient at x, length times n. False ends the round."""
+        curvature, mixture = self.curvature, self.mixture
         if length <= NEGLIGIBLE * self.reach * curvature.value:
             return False
         curvature.see(length, self.explored)
@@ -87,7 +86,7 @@ class FilterBank(Compilable):
         usual, bend = curvature.usual_size / curvature.value, min(miss / (FLAT * spread), 1.0)
         product = square = 0.0
         for k in range(len(self.variances)):
-            offset, pull = self.trackers.along(k, g, x)
+            offset, pull = self.trackers.along(k, n, x)
             error, secant, fixed = miss + bend * offset, pull - offset, self.variances[k]
             mixture.losses[k] = TRUST * offset * (miss + error) / (2 * spread * spread)
             product += mixture.weights[k] * error * secant
@@ -95,13 +94,13 @@ class FilterBank(Compilable):
             if fixed:
                 gain = fixed / (1 + bend * fixed)
                 if self.round[k]:
-                    self.trackers.draw_in(k, bend * gain, g, x, offset, pull)
-                self.trackers.move(k, g, gain * error, gain * (miss + bend * pull))
+                    self.trackers.draw_in(k, bend * gain, n, x, offset, pull)
+                self.trackers.move(k, n, gain * error, gain * (miss + bend * pull))
                 continue
             if self.leaps[k] and (error / usual) ** 2 > SURPRISE:
                 leap = self.leaps[k] * ((error / usual) ** 2 - SURPRISE)
                 self.kalman.loosen(k, 1.0, min(leap, MOST_LEAP))
-            self.kalman.observe(k, g, bend, self.gain)
+            self.kalman.observe(k, n, bend, self.gain)
             self.trackers.move(k, self.gain, error, miss + bend * pull)
         self.trackers.lift(1 / curvature.revise(product, square))
         return True
