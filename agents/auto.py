@@ -26,7 +26,7 @@ def _filters(dim: int, horizon: int) -> list[Filter]:
         *(Filter(0.75 / rungs, variance) for variance in variances),
         *(Filter(1 / (rungs - 1), variances[k], 1.25 * gains[k] / dim) for k in range(rungs - 1)),
         *(
-            Filter(0.15, variances[k], momentum * gains[k], round=True)
+            Filter(0.15, variances[k], momentum * gains[k], isotropic=True)
             for k in range(2)
             for momentum in (0.0, 0.5)
         ),

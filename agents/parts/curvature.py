@@ -20,7 +20,7 @@ class Curvature(Compilable):
     For squared losses it is the features' squared length. Each round, call `see` and then `revise`.
 
     Attributes:
-        value: The estimate.
+        value, lowest: The estimate, and the least that it has been.
         size, usual_size: The recent root mean square of |g|, with and without the newest.
     """
 
@@ -28,7 +28,7 @@ class Curvature(Compilable):
 
     def __init__(self, dim: int) -> None:
         self.dim, self.rounds = dim, 0
-        self.value = self.least = self.information = 0.0
+        self.value = self.lowest = self.floor = self.information = 0.0
         self.size = self.usual_size = self.noise = 0.0
 
     def see(self, length: float, explored: float) -> None:
@@ -40,8 +40,8 @@ class Curvature(Compilable):
         # A leap in the gradient's length is evidence of a step too long, and not only noise.
         self.noise = min(max(self.usual_size, length / ALARM), self.size)
         jitter = JITTER * self.size * math.sqrt(self.dim / self.rounds)
-        self.least = CAUTION * max(length, jitter) / explored
-        self.value = max(self.value, self.least)
+        self.floor = CAUTION * max(length, jitter) / explored
+        self.value = max(self.value, self.floor)
 
     def revise(self, product: float, square: float) -> float:
         """One Gauss-Newton step. Returns the factor by which the estimate changed.
@@ -53,7 +53,8 @@ class Curvature(Compilable):
         news = precision * square
         self.information = self.information / (1 + news / MOST_INFORMATION) + news
         change = OVERSHOOT * precision * product / (self.information + PRIOR_INFORMATION)
-        factor = min(max(1 + change, LEAST_FACTOR, self.least / self.value), GREATEST_FACTOR)
+        factor = min(max(1 + change, LEAST_FACTOR, self.floor / self.value), GREATEST_FACTOR)
         self.value *= factor
+        self.lowest = min(self.lowest, self.value) if self.rounds > 1 else self.value
         self.information *= factor * factor
         return factor

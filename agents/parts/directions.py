@@ -9,6 +9,8 @@ from onlinegym.arguments import Array
 from onlinegym.compiler.vectors import norm
 from onlinegym.domains import GameDomain
 
+GREATEST_LENGTH = 1e100  # beyond it the unit grows, lest lengths overflow
+
 
 def _has_fixed_sum(domain: GameDomain) -> bool:
     """Whether the coordinates have one sum all over the domain, as on a simplex."""
@@ -49,8 +51,7 @@ class Directions(Compilable):
             largest = max(largest, abs(g[i]))
         if largest == 0:
             return 0.0
-        if self.unit == 0:
-            self.unit = largest
+        self.unit = max(self.unit if self.unit else largest, largest / GREATEST_LENGTH)
         for i in range(len(g)):
             g[i] = np.float32(g[i] / largest)
         length = norm(g)

@@ -19,11 +19,9 @@ from .trackers import Trackers
 FIRST_VARIANCE = 5.0
 FIRST_RADIUS = 0.03  # of the domain's reach: the optimum may be much nearer than the edge
 FIXED_HANDICAP = 0.25  # on the first weights, as fixed covariances are slow to leave the start
-FLAT = (
-    0.5  # below this share of the usual gradient, a loss is taken to flatten, as logistic ones do
-)
+FLAT = 0.5  # below this share of the usual gradient, a loss is taken to flatten as logistic ones do
 TRUST = 0.7  # the weights' learning rate, as a share of Bayes's
-SURPRISE, MOST_LEAP = 9.0, 10.0  # an error's square over the usual one; the most that it adds to P
+SURPRISE, MOST_LEAP = 9.0, 10.0  # an error's square over the usual one; the most that it adds
 NEGLIGIBLE = 1e-10  # of the reach: a gradient that asks for a shorter step may be mere rounding
 
 
@@ -34,7 +32,7 @@ class Filter(NamedTuple):
         prior: Its share of the weight, before normalising.
         variance: A covariance, times the identity, that never changes. With 0 it is learnt.
         momentum: The share of each step that is added to its velocity.
-        round: It takes the loss to curve in all directions, and not only along the gradient.
+        isotropic: It takes the loss to curve in all directions, and not only along the gradient.
         drift: Added to its covariance each round.
         rebirth: The covariance that newly shared weight brings with it.
         leap: Added to its covariance for each unit of surprise.
@@ -43,7 +41,7 @@ class Filter(NamedTuple):
     prior: float
     variance: float = 0.0
     momentum: float = 0.0
-    round: bool = False
+    isotropic: bool = False
     drift: float = 0.0
     rebirth: float = 0.0
     leap: float = 0.0
@@ -64,21 +62,21 @@ class FilterBank(Compilable):
         self, filters: Sequence[Filter], start: Array, reach: float, sharing: float
     ) -> None:
         columns = np.array(sorted(filters, key=lambda f: f.variance > 0), np.float64).T.copy()
-        prior, self.variances, momenta, self.round = columns[:4]
+        prior, self.variances, momenta, self.isotropic = columns[:4]
         self.drifts, self.rebirths, self.leaps = columns[4:]
         learnt = self.variances == 0
         self.x, self.start, self.gain = start.copy(), start.copy(), np.zeros(len(start))
         self.reach, self.explored = float(reach), FIRST_RADIUS * reach
         self.curvature, self.trackers = Curvature(len(start)), Trackers(start, momenta)
         self.kalman = KalmanGains(len(start), FIRST_VARIANCE, int(learnt.sum()))
-        first = prior * np.where(learnt | (self.round > 0), 1.0, FIXED_HANDICAP)
+        first = prior * np.where(learnt | (self.isotropic > 0), 1.0, FIXED_HANDICAP)
         self.mixture = SharedWeights(first, prior, sharing)
 
     @kernel(long=True)
     def learn(self, n: Array, length: float, x: Array) -> bool:
-        """Charge and move the filters by the gradient at x, length times n. False ends the round."""
+        """Charge and move the filters by the gradient `length` n at x. False ends the round."""
         curvature, mixture = self.curvature, self.mixture
-        if length <= NEGLIGIBLE * self.reach * curvature.value:
+        if length <= NEGLIGIBLE * self.reach * curvature.lowest:
             return False
         curvature.see(length, self.explored)
         # Divided by the curvature, all is in lengths, and the losses' scale is gone.
@@ -93,7 +91,7 @@ class FilterBank(Compilable):
             square += mixture.weights[k] * bend * secant * secant
             if fixed:
                 gain = fixed / (1 + bend * fixed)
-                if self.round[k]:
+                if self.isotropic[k]:
                     self.trackers.draw_in(k, bend * gain, n, x, offset, pull)
                 self.trackers.move(k, n, gain * error, gain * (miss + bend * pull))
                 continue

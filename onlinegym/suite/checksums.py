@@ -49,8 +49,8 @@ def checksum(task: Task) -> float:
         losses = dealer.deal(path[played - 1] if played else None)
         total += losses.values(path[played : played + len(losses)]).sum()
         played += len(losses)
-    if adversary.has_planted_model:
-        total += sum(block.losses.values(block.planted).sum() for block in dealer.blocks())
+    for losses, planted in dealer.blocks():
+        total += 0.0 if planted is None else losses.values(planted).sum()
     return float(total + sum(constant or 0.0 for constant in astuple(adversary.constants)))
 
 

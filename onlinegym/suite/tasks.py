@@ -64,10 +64,8 @@ def _classification(dim: int, drift: str, period: int = ROUNDS) -> Adversary:
 
 
 def _quadratics(dim: int, active: int, drift: str, period: int, noise: float) -> Adversary:
-    box, dials = Box(-1.0, 1.0, dim), {"period": period, "noise": noise}
-    return SparseQuadratics(
-        dim, ROUNDS, box, active=active, exponent=1.5, drift=drift, amount=1.0, **dials
-    )
+    dials: dict[str, Any] = {"drift": drift, "period": period, "amount": 1.0, "noise": noise}
+    return SparseQuadratics(dim, ROUNDS, Box(-1.0, 1.0, dim), active=active, exponent=1.5, **dials)
 
 
 _BY_ABILITY: dict[str, dict[str, Callable[[], Adversary]]] = {
