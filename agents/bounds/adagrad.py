@@ -4,6 +4,9 @@ D is the l-infinity diameter. H, P and Q are the sums over coordinates of h, h C
 """
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -98,6 +101,13 @@ class _TheoremWatcher(_SumWatcher):
         return super().watch(play)
 
 
+@dataclass(frozen=True)
+class _Theorem(Guarantee):
+    """`restate(constants=...)` is the same theorem under the other reading, as a search asks."""
+
+    restate: Callable[..., Guarantee] = field(kw_only=True, repr=False)
+
+
 def _watcher(dim: int, queries: int, alpha: float, constants: str) -> _TheoremWatcher:
     weighted = choice("constants", constants, ("weighted", "euclidean")) == "weighted"
     return _TheoremWatcher(dim, queries, alpha, weighted)
@@ -119,7 +129,8 @@ def theorem_6(dim: int, alpha: float, beta: float, constants: str = "weighted") 
         )
 
     standing = "the paper's proof, with one step repaired" if watcher.weighted else FALSE
-    return Guarantee("Nazari-Khorram, Theorem 6", "dynamic_regret", bound, standing, watcher)
+    name, restate = "Nazari-Khorram, Theorem 6", partial(theorem_6, dim, alpha, beta)
+    return _Theorem(name, "dynamic_regret", bound, standing, watcher, restate=restate)
 
 
 def theorem_9(
@@ -145,4 +156,5 @@ def theorem_9(
         return np.minimum(first, watcher.smoothness * z + np.sqrt(2 * w * z))
 
     standing = "unproved: the proof has a gap" if watcher.weighted else FALSE
-    return Guarantee("Nazari-Khorram, Theorem 9", "dynamic_regret", bound, standing, watcher)
+    name, restate = "Nazari-Khorram, Theorem 9", partial(theorem_9, dim, alpha, beta, inner_steps)
+    return _Theorem(name, "dynamic_regret", bound, standing, watcher, restate=restate)

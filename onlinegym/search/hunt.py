@@ -1,0 +1,101 @@
+"""One search: of one space, for one objective."""
+
+import math
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from onlinegym.adversaries import Replay
+from onlinegym.errors import InputError, RunError
+from onlinegym.search.layouts import EveryRound, Phases, Plan
+from onlinegym.search.objectives import Objective
+from onlinegym.search.optimiser import maximise
+from onlinegym.search.result import WorstCase
+from onlinegym.search.space import Candidate, Space
+
+PROBES = 100
+# A randomised agent is reported on other draws than those it was searched on.
+REPORTED_SEEDS, SEARCHED_SEEDS = range(20), range(20, 24)
+
+
+class AgentFailure(RunError):
+    """An agent crashed or broke a rule against `adversary`, under `seed`."""
+
+    adversary: Replay
+    seed: int
+
+
+class NothingToSearch(InputError):
+    """The bound applied to none of the sequences tried, or an agent could play none."""
+
+
+def _published(candidate: Candidate) -> Replay:
+    return Replay(candidate.sequence, candidate.domain, constants=candidate.constants)
+
+
+class Hunt:
+    """Begins by finding a sequence that is of use, and so fails at once if there is none."""
+
+    def __init__(self, objective: Objective, spaces: Sequence[Space], seed: int) -> None:
+        self._objective, self._seed = objective, seed
+        self._rng, self._seeds = np.random.default_rng(seed), range(1)
+        self._obstacle: Exception | None = None
+        self.space, self._sample = self._probe(spaces)
+        self.sample = self.space.candidate(self._sample)
+        if self._is_random():
+            self._seeds = SEARCHED_SEEDS
+
+    def _probe(self, spaces: Sequence[Space]) -> tuple[Space, Plan]:
+        for space in spaces:
+            for attempt in range(PROBES):
+                layout = Phases(1, 1 + attempt % 3, space.horizon, space.width)
+                plan = layout.plan(layout.random(self._rng))
+                if self._score(space.candidate(plan)) > -math.inf:
+                    return space, plan
+        raise NothingToSearch(
+            f"None of {PROBES} sequences of {' or '.join(s.family for s in spaces)} losses is of "
+            f"use. {str(self._obstacle).rstrip('.')}."
+        ) from self._obstacle
+
+    def _is_random(self) -> bool:
+        layout = EveryRound(self.space.horizon, self.space.width)
+        varied = layout.plan(layout.random(self._rng))._replace(scale=self._sample.scale)
+        for candidate in map(self.space.candidate, (self._sample, varied)):
+            if len({self._score(candidate, [seed]) for seed in SEARCHED_SEEDS}) > 1:
+                return True
+        return False
+
+    def _score(self, candidate: Candidate, seeds: Sequence[int] = ()) -> float:
+        scores = []
+        for seed in seeds or self._seeds:
+            try:
+                scores.append(self._objective.score(candidate, seed))
+            except RunError as error:
+                if not isinstance(error.__cause__, InputError) or error.round:
+                    failure = AgentFailure(str(error), error.round)
+                    failure.adversary, failure.seed = _published(candidate), seed
+                    raise failure from error
+                self._obstacle = error  # in `reset`, it declined this game
+                return -math.inf
+            except InputError as obstacle:
+                self._obstacle = obstacle
+                return -math.inf
+        return fmean(scores)
+
+    def finish(self, evaluations: int, advance: Callable[[int], None]) -> WorstCase:
+        space, games, scores = self.space, len(self._seeds), []
+
+        def score(plan: Plan) -> float:
+            advance(games)
+            scores.append(self._score(space.candidate(plan)))
+            return scores[-1]
+
+        plan = maximise(score, space.horizon, space.width, evaluations // games - 1, self._rng)
+        if max(scores) <= score(self._sample):
+            plan = self._sample
+        adversary = _published(space.candidate(plan))
+        seeds = REPORTED_SEEDS if games > 1 else range(1)
+        reports = [self._objective.report(adversary, seed) for seed in seeds]
+        players, applied = self._objective.players(), sum(value > -math.inf for value in scores)
+        return WorstCase(adversary, space, players, reports, self._seed, len(scores), applied)
