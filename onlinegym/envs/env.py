@@ -11,37 +11,26 @@ from gymnasium.error import ResetNeeded
 
 from onlinegym.adversaries import Adversary
 from onlinegym.arguments import Array, choice, count
-from onlinegym.compiler import kernel
 from onlinegym.described import build
+from onlinegym.envs.episode import OBSERVATIONS, Episode, play_and_observe
 from onlinegym.envs.spaces import DomainSpace
 from onlinegym.errors import InputError
 from onlinegym.game import Oracle
-from onlinegym.game.dealer import Dealer, valid_adversary
+from onlinegym.game.dealer import valid_adversary
 from onlinegym.game.engine import problem_for
-from onlinegym.game.feedback import referee_for
-from onlinegym.game.moves import Moves
-from onlinegym.game.referee import Breach, Referee, as_point
-from onlinegym.losses import Loss
+from onlinegym.game.referee import Breach, as_point
 from onlinegym.measures import Run
-from onlinegym.measures.history import History
 from onlinegym.registry import ADVERSARIES
-from onlinegym.seeding import MAX_SEED, generator
+from onlinegym.seeding import MAX_SEED
 
 LARGEST = float(np.finfo(np.float32).max)  # stands for "unbounded", which check_env warns about
 
 
-OBSERVATIONS = ("gradient", "value", "loss")
-GRADIENT, VALUE, LOSS = range(3)
-
-
-@kernel
-def _play_and_observe(referee: Referee, x: Array, observed: int, observation: Array) -> float:
-    observation[0] = loss = referee.commit(x)
-    if observed == GRADIENT:
-        referee.grad(x, observation)
-    elif observed == VALUE:
-        observation[0] = referee.value(x)
-    return loss
+def made_adversary(given: Adversary | type[Adversary] | str, settings: dict[str, Any]) -> Adversary:
+    made = ADVERSARIES.get(given) if isinstance(given, str) else given
+    if settings and not isinstance(made, type):
+        raise InputError(f"The adversary is already made, so {', '.join(settings)} cannot be set.")
+    return valid_adversary(build(made, settings) if isinstance(made, type) else made)
 
 
 class OnlineEnv(gymnasium.Env[Array, Array]):
@@ -72,13 +61,7 @@ class OnlineEnv(gymnasium.Env[Array, Array]):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        made = ADVERSARIES.get(adversary) if isinstance(adversary, str) else adversary
-        if settings and not isinstance(made, type):
-            raise InputError(
-                f"The adversary is already made, so {', '.join(settings)} cannot be set."
-            )
-        self._adversary = valid_adversary(build(made, settings) if isinstance(made, type) else made)
-        self._adversary = self._adversary.with_feedback(**feedback or {})
+        self._adversary = made_adversary(adversary, settings).with_feedback(**feedback or {})
         bandit = self._adversary.feedback.bandit
         observe = choice("observe", observe or ("value" if bandit else "gradient"), OBSERVATIONS)
         self._observing = OBSERVATIONS.index(observe)
@@ -94,7 +77,7 @@ class OnlineEnv(gymnasium.Env[Array, Array]):
         self.observation_space = gymnasium.spaces.Box(
             -LARGEST, LARGEST, (self._observed,), np.float64
         )
-        self._episode: _Episode | None = None
+        self.episode: Episode | None = None
         self._painter: Any = None
         self.query_point: Any = None
 
@@ -113,32 +96,28 @@ class OnlineEnv(gymnasium.Env[Array, Array]):
         """With a seed, the losses are those of `og.run` with that seed. The observation is zero."""
         super().reset(seed=seed)
         drawn = int(self.np_random.integers(MAX_SEED))
-        if self._episode is not None:
-            self._episode.referee.end_round()
-        dealer = Dealer(self._adversary, drawn if seed is None else seed)
-        self._episode, self._painter = _Episode(dealer, self.problem.queries), None
+        if self.episode is not None:
+            if self.episode.lockstep is not None:
+                self.episode.lockstep.disband()
+            self.episode.referee.end_round()
+        seed, queries = drawn if seed is None else seed, self.problem.queries
+        self.episode, self._painter = Episode(self._adversary, seed, queries, self._observing), None
         return np.zeros(self._observed), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """A refused action leaves the round to be played again."""
-        episode = self._started()
-        referee = episode.referee
-        if episode.run is not None:
-            raise ResetNeeded(f"The game ended after round {referee.rounds_played}; call reset.")
+        episode = self.unfinished()
+        referee, observation = episode.referee, np.empty(self._observed)
+        episode.next_round()
         try:
-            referee.end_round()
-            x, observation = as_point(action), np.empty(self._observed)
-            if not referee.rounds_left():
-                episode.deal()
-            loss = _play_and_observe(referee, x, self._observing, observation)
+            loss = play_and_observe(referee, as_point(action), self._observing, observation)
         except Breach as breach:
             raise referee.explain(breach) from None
         if self.render_mode:
             self._canvas().follow(x, episode.current_loss())
         info = {"loss": loss}
         if referee.rounds_played == self.problem.horizon:
-            regret = episode.finish().measure("dynamic_regret")
-            info |= {"dynamic_regret": regret.value, "dynamic_regret_upper": regret.upper}
+            info |= episode.finish()
         cost = self.problem.feedback.switching_cost
         if cost:
             cost = info["switching_cost"] = cost * math.dist(x, episode.last_action or x)
@@ -158,9 +137,7 @@ class OnlineEnv(gymnasium.Env[Array, Array]):
         episode = self._started()
         if not episode.referee.gives_hints() or episode.run is not None:
             raise InputError("There is no hint: the feedback has none, or the game is over.")
-        episode.referee.end_round()
-        if not episode.referee.rounds_left():
-            episode.deal()
+        episode.next_round()
         return episode.referee.hint()
 
     def grad(self, x: Array | None = None) -> Array:
@@ -192,33 +169,17 @@ class OnlineEnv(gymnasium.Env[Array, Array]):
             self._painter = Painter(self.problem.domain, self.problem.horizon)
         return self._painter
 
-    def _started(self) -> "_Episode":
-        if self._episode is None:
+    def _started(self) -> Episode:
+        episode = self.episode
+        if episode is None:
             raise ResetNeeded("Call reset first.")
-        return self._episode
+        if episode.unseen or episode.lockstep:
+            episode.catch_up()
+        return episode
 
-
-class _Episode:
-    def __init__(self, dealer: Dealer, queries: int) -> None:
-        self.dealer = dealer
-        self.run: Run | None = None
-        self.referee = referee_for(
-            dealer.adversary, queries, "the agent", generator(dealer.seed, "noise")
-        )
-        self.last_action: list[float] | None = None
-        self._blocks: list[Moves] = []
-        self._losses: Loss
-
-    def deal(self) -> None:
-        self._losses = self.dealer.deal(self._blocks[-1].actions[-1] if self._blocks else None)
-        self._blocks.append(Moves.blank(len(self._losses), self.dealer.adversary.domain.dim))
-        self.referee.load(self._losses, self._blocks[-1])
-
-    def current_loss(self) -> Loss:
-        return self._losses[-1 - self.referee.rounds_left()]
-
-    def finish(self) -> Run:
-        moves = Moves(*(np.concatenate(arrays) for arrays in zip(*self._blocks, strict=True)))
-        self._blocks.clear()
-        self.run = Run(History(self.dealer), moves, self.referee.queries_made)
-        return self.run
+    def unfinished(self) -> Episode:
+        """The episode, which must have a round left to play."""
+        episode = self._started()
+        if episode.run is not None:
+            raise ResetNeeded(f"The game ended after round {episode.horizon}; call reset.")
+        return episode

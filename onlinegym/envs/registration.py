@@ -14,7 +14,12 @@ def _register_id(name: str, adversary: Any) -> None:
     env_id = f"onlinegym/{name}-v0"
     gymnasium.registry.pop(env_id, None)
     # A class travels in the spec, so that spawned workers need not know the id.
-    gymnasium.register(env_id, "onlinegym.envs.env:OnlineEnv", kwargs={"adversary": adversary})
+    gymnasium.register(
+        env_id,
+        "onlinegym.envs.env:OnlineEnv",
+        vector_entry_point="onlinegym.envs.vector:OnlineVectorEnv",
+        kwargs={"adversary": adversary},
+    )
 
 
 def register_known_ids() -> None:

@@ -1,0 +1,144 @@
+"""One game of an env, from its reset to its horizon."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from onlinegym.adversaries import Adversary, Block
+from onlinegym.arguments import Array
+from onlinegym.compiler import kernel
+from onlinegym.game.dealer import Dealer
+from onlinegym.game.feedback import referee_for
+from onlinegym.game.moves import Moves
+from onlinegym.game.referee import Breach, Referee, as_point
+from onlinegym.losses import Loss
+from onlinegym.measures import Run
+from onlinegym.measures.history import KEPT_NUMBERS, History
+from onlinegym.seeding import generator
+
+OBSERVATIONS = ("gradient", "value", "loss")
+GRADIENT, VALUE, LOSS = range(3)
+PLAYER = "the agent"
+
+
+@kernel
+def play_and_observe(referee: Referee, x: Array, observing: int, observation: Array) -> float:
+    observation[0] = loss = referee.commit(x)
+    if observing == GRADIENT:
+        referee.grad(x, observation)
+    elif observing == VALUE:
+        observation[0] = referee.value(x)
+    return loss
+
+
+@kernel(long=True)
+def play_rows(referee: Referee, points: Array, observing: int, observations: Array) -> None:
+    for k in range(len(points)):
+        play_and_observe(referee, points[k], observing, observations[k])
+
+
+class _KeepingDealer(Dealer):
+    """Keeps a small oblivious stream as it is dealt, since the last step measures the regret."""
+
+    def __init__(self, adversary: Adversary, seed: int) -> None:
+        super().__init__(adversary, seed)
+        self._kept_blocks, self._kept_rounds = list[Block](), 0
+
+    def blocks(self) -> Iterator[Block]:
+        if self._kept_rounds == self.adversary.horizon:
+            yield from self._kept_blocks
+            return
+        small = self.oblivious and self.numbers() <= KEPT_NUMBERS
+        for index, block in enumerate(super().blocks()):
+            if small and index == len(self._kept_blocks):
+                self._kept_blocks.append(block)
+                self._kept_rounds += len(block.losses)
+            yield block
+
+
+class Episode:
+    """The dealer, the referee and the record of play.
+
+    Attributes:
+        losses, moves: Of the block of rounds that is being played.
+        lockstep: Whatever is playing this episode together with others, in its referee's place.
+        unseen: Rounds of the block that were played in that way, and are in `moves`.
+    """
+
+    def __init__(self, adversary: Adversary, seed: int, queries: int, observing: int) -> None:
+        self.dealer, self.observing = _KeepingDealer(adversary, seed), observing
+        self.domain, self.horizon = adversary.domain, adversary.horizon
+        self.referee = referee_for(
+            self.dealer.adversary, queries, PLAYER, generator(seed, "noise")
+        )
+        self.run: Run | None = None
+        self.last_action: list[float] | None = None
+        self.lockstep: Any = None
+        self.unseen = 0
+        self.losses: Loss
+        self.moves: Moves
+        self._blocks: list[Moves] = []
+        self._stand_in: Referee | None = None
+
+    @property
+    def played(self) -> int:
+        return self.referee.rounds_played + self.unseen
+
+    @property
+    def rounds_left(self) -> int:
+        """Of the block."""
+        return self.referee.rounds_left() - self.unseen
+
+    def next_round(self) -> None:
+        """Close the last round's oracle, and have the coming loss at hand."""
+        self.referee.end_round()
+        if self.rounds_left:
+            return
+        self.losses = self.dealer.deal(self.moves.actions[-1] if self._blocks else None)
+        self.moves, self._stand_in = Moves.blank(len(self.losses), self.domain.dim), None
+        self._blocks.append(self.moves)
+        self.referee.rounds_played += self.unseen
+        self.referee.queries_made += self.unseen * (self.observing != LOSS)
+        self.unseen = 0
+        self.referee.load(self.losses, self.moves)
+
+    def catch_up(self) -> None:
+        """Show the referee the unseen rounds, so that it can answer queries and play on."""
+        if self.lockstep is not None:
+            self.lockstep.disband()
+        if self.unseen:
+            first = len(self.losses) - self.referee.rounds_left()
+            points = self.moves.during(first, self.unseen).actions.copy()
+            play_rows(self.referee, points, self.observing, np.empty_like(points))
+            self.unseen = 0
+
+    def rehearse(self, action: Any) -> None:
+        """Raise the error that playing this action would, without playing it."""
+        self.next_round()
+        left, stand_in = self.rounds_left, self._stand_in
+        if stand_in is None or stand_in.rounds_left() != left:
+            stand_in = self._stand_in = Referee(self.domain, 0, PLAYER)
+            first = len(self.losses) - left
+            losses = self.losses[first:] if first else self.losses
+            stand_in.load(losses, self.moves.during(first, left))
+            stand_in.rounds_played = self.played
+        try:
+            stand_in.end_round()
+            stand_in.commit(as_point(action))
+        except Breach as breach:
+            raise stand_in.explain(breach) from None
+
+    def current_loss(self) -> Loss:
+        return self.losses[-1 - self.rounds_left]
+
+    def finish(self) -> dict[str, float]:
+        """What the last step adds to its info."""
+        whole = [
+            parts[0].view() if len(parts) == 1 else np.concatenate(parts)
+            for parts in zip(*self._blocks, strict=True)
+        ]
+        self._blocks.clear()
+        self.run = Run(History(self.dealer), Moves(*whole), self.referee.queries_made)
+        regret = self.run.measure("dynamic_regret")
+        return {"dynamic_regret": regret.value, "dynamic_regret_upper": regret.upper}

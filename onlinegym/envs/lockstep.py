@@ -1,0 +1,89 @@
+"""Plays a round of many episodes in one compiled call.
+
+Their coming losses are interleaved into one sequence, round by round, for one ordinary referee.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from onlinegym.arguments import Array
+from onlinegym.compiler import is_compilable
+from onlinegym.envs.episode import PLAYER, Episode, play_rows
+from onlinegym.game.moves import Moves
+from onlinegym.game.referee import Referee
+from onlinegym.losses import Loss
+
+STRETCH_NUMBERS = 2**20  # of actions, or of losses, that are interleaved at a time
+
+
+class _Opened(NamedTuple):
+    """A block's arrays, each with a row for every round. Blocks of one `kind` can be interleaved."""
+
+    losses: Loss
+    arrays: dict[str, Array]
+    settings: dict[str, float]
+    kind: tuple[Any, ...]
+
+
+def _open(losses: Loss) -> _Opened:
+    sequence = losses[:]
+    arrays = {name: getattr(sequence, name) for name in losses.axes}
+    settings = {name: getattr(losses, name) for name in losses.settings}
+    shapes = [array.shape[1:] for array in arrays.values()]
+    return _Opened(losses, arrays, settings, (type(losses), settings, shapes))
+
+
+class Lockstep:
+    """Plays episodes, none of them over, for a stretch of rounds at a time."""
+
+    def __init__(self, episode: Episode) -> None:
+        self._domain, self._observing = episode.domain, episode.observing
+        self._referee = Referee(episode.domain, 1, PLAYER)
+        self._episodes: Sequence[Episode] = ()
+        self._opened: dict[int, _Opened] = {}
+        self._moves = Moves.blank(0, episode.domain.dim)
+        self._played = self.rounds_left = 0
+
+    def gather(self, episodes: Sequence[Episode]) -> bool:
+        """Begin a stretch, if the episodes' losses are of one kind that can be compiled."""
+        for k, episode in enumerate(episodes):
+            if k not in self._opened or self._opened[k].losses is not episode.losses:
+                self._opened[k] = _open(episode.losses)
+        blocks, count, dim = list(self._opened.values()), len(episodes), self._domain.dim
+        first = blocks[0]
+        if not is_compilable(first.losses) or any(block.kind != first.kind for block in blocks):
+            return False
+        lefts = [episode.rounds_left for episode in episodes]
+        numbers = count * max(first.losses.numbers_per_round(), dim)
+        rounds = min(*lefts, max(STRETCH_NUMBERS // numbers, 1))
+        arrays = {}
+        for name, array in first.arrays.items():
+            joined = np.empty((rounds, count, *array.shape[1:]))
+            for k, (block, left) in enumerate(zip(blocks, lefts, strict=True)):
+                joined[:, k] = block.arrays[name][-left:][:rounds]
+            arrays[name] = joined.reshape(-1, *array.shape[1:])
+        losses = first.losses.adopt(rounds * count, dim, **arrays, **first.settings)
+        self._moves = Moves.blank(rounds * count, dim)
+        self._referee.load(losses, self._moves)
+        self._episodes, self._played, self.rounds_left = episodes, 0, rounds
+        for episode in episodes:
+            episode.lockstep = self
+        return True
+
+    def play(self, points: Array, observations: Array) -> Array:
+        """The losses of one round. After a `Breach` none of it counts, and `disband` must follow."""
+        play_rows(self._referee, points, self._observing, observations)
+        self._played, self.rounds_left = self._played + 1, self.rounds_left - 1
+        return self._moves.values[(self._played - 1) * len(points) : self._played * len(points)]
+
+    def disband(self) -> None:
+        """End the stretch, and give each episode the record of its rounds."""
+        episodes, played, count = self._episodes, self._played, len(self._episodes)
+        actions, values = self._moves.during(0, played * count)
+        for k, episode in enumerate(episodes):
+            own = episode.moves.during(len(episode.losses) - episode.rounds_left, played)
+            own.actions[:], own.values[:] = actions[k::count], values[k::count]
+            episode.lockstep, episode.unseen = None, episode.unseen + played
+        self._episodes, self.rounds_left = (), 0
