@@ -24,6 +24,7 @@ from onlinegym.registry import ADVERSARIES
 from onlinegym.seeding import MAX_SEED
 
 LARGEST = float(np.finfo(np.float32).max)  # stands for "unbounded", which check_env warns about
+FLOAT = np.dtype(np.float64)
 
 
 def made_adversary(given: Adversary | type[Adversary] | str, settings: dict[str, Any]) -> Adversary:
@@ -106,17 +107,21 @@ class OnlineEnv(gymnasium.Env[Array, Array]):
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """A refused action leaves the round to be played again."""
-        episode = self.unfinished()
+        episode = self.episode
+        if episode is None or episode.lockstep or episode.unseen or episode.run:
+            episode = self.unfinished()
         referee, observation = episode.referee, np.empty(self._observed)
         episode.next_round()
         try:
-            loss = play_and_observe(referee, as_point(action), self._observing, observation)
+            usual = type(action) is np.ndarray and action.dtype is FLOAT and action.ndim == 1
+            x = action if usual and action.flags.carray else as_point(action)  # which copies
+            loss = play_and_observe(referee, x, self._observing, observation)
         except Breach as breach:
             raise referee.explain(breach) from None
         if self.render_mode:
-            self._canvas().follow(x, episode.current_loss())
+            self._canvas().follow(x.copy(), episode.current_loss())
         info = {"loss": loss}
-        if referee.rounds_played == self.problem.horizon:
+        if referee.rounds_played == episode.horizon:
             info |= episode.finish()
         cost = self.problem.feedback.switching_cost
         if cost:
@@ -160,6 +165,7 @@ class OnlineEnv(gymnasium.Env[Array, Array]):
         return episode.run
 
     def render(self) -> Any:
+        self._started()
         return self._canvas().frame() if self.render_mode else None
 
     def _canvas(self) -> Any:
@@ -173,8 +179,7 @@ class OnlineEnv(gymnasium.Env[Array, Array]):
         episode = self.episode
         if episode is None:
             raise ResetNeeded("Call reset first.")
-        if episode.unseen or episode.lockstep:
-            episode.catch_up()
+        episode.catch_up()
         return episode
 
     def unfinished(self) -> Episode:

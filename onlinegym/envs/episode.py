@@ -7,7 +7,7 @@ import numpy as np
 
 from onlinegym.adversaries import Adversary, Block
 from onlinegym.arguments import Array
-from onlinegym.compiler import kernel
+from onlinegym.compiler import Compilable, kernel
 from onlinegym.game.dealer import Dealer
 from onlinegym.game.feedback import referee_for
 from onlinegym.game.moves import Moves
@@ -32,10 +32,19 @@ def play_and_observe(referee: Referee, x: Array, observing: int, observation: Ar
     return loss
 
 
-@kernel(long=True)
-def play_rows(referee: Referee, points: Array, observing: int, observations: Array) -> None:
-    for k in range(len(points)):
-        play_and_observe(referee, points[k], observing, observations[k])
+class Turns(Compilable):
+    """Room for several actions and their observations. As fields, they cost no reference counts."""
+
+    compiled = True
+
+    def __init__(self, count: int, dim: int, observing: int) -> None:
+        self.points, self._observing = np.empty((count, dim)), observing
+        self.observations = np.empty((count, dim if observing == GRADIENT else 1))
+
+    @kernel(long=True)
+    def play(self, referee: Referee) -> None:
+        for k in range(len(self.points)):
+            play_and_observe(referee, self.points[k], self._observing, self.observations[k])
 
 
 class _KeepingDealer(Dealer):
@@ -75,7 +84,7 @@ class Episode:
         self.run: Run | None = None
         self.last_action: list[float] | None = None
         self.lockstep: Any = None
-        self.unseen = 0
+        self.unseen = self._dealt = 0
         self.losses: Loss
         self.moves: Moves
         self._blocks: list[Moves] = []
@@ -88,16 +97,19 @@ class Episode:
     @property
     def rounds_left(self) -> int:
         """Of the block."""
-        return self.referee.rounds_left() - self.unseen
+        return self._dealt - self.played
 
     def next_round(self) -> None:
         """Close the last round's oracle, and have the coming loss at hand."""
         self.referee.end_round()
-        if self.rounds_left:
-            return
+        if self.referee.rounds_played + self.unseen == self._dealt:
+            self._deal()
+
+    def _deal(self) -> None:
         self.losses = self.dealer.deal(self.moves.actions[-1] if self._blocks else None)
         self.moves, self._stand_in = Moves.blank(len(self.losses), self.domain.dim), None
         self._blocks.append(self.moves)
+        self._dealt += len(self.losses)
         self.referee.rounds_played += self.unseen
         self.referee.queries_made += self.unseen * (self.observing != LOSS)
         self.unseen = 0
@@ -109,8 +121,9 @@ class Episode:
             self.lockstep.disband()
         if self.unseen:
             first = len(self.losses) - self.referee.rounds_left()
-            points = self.moves.during(first, self.unseen).actions.copy()
-            play_rows(self.referee, points, self.observing, np.empty_like(points))
+            turns = Turns(self.unseen, self.domain.dim, self.observing)
+            turns.points[:] = self.moves.during(first, self.unseen).actions
+            turns.play(self.referee)
             self.unseen = 0
 
     def rehearse(self, action: Any) -> None:

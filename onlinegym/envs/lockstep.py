@@ -10,7 +10,7 @@ import numpy as np
 
 from onlinegym.arguments import Array
 from onlinegym.compiler import is_compilable
-from onlinegym.envs.episode import PLAYER, Episode, play_rows
+from onlinegym.envs.episode import PLAYER, Episode, Turns
 from onlinegym.game.moves import Moves
 from onlinegym.game.referee import Referee
 from onlinegym.losses import Loss
@@ -38,8 +38,9 @@ def _open(losses: Loss) -> _Opened:
 class Lockstep:
     """Plays episodes, none of them over, for a stretch of rounds at a time."""
 
-    def __init__(self, episode: Episode) -> None:
-        self._domain, self._observing = episode.domain, episode.observing
+    def __init__(self, episode: Episode, count: int) -> None:
+        self._domain = episode.domain
+        self._turns = Turns(count, episode.domain.dim, episode.observing)
         self._referee = Referee(episode.domain, 1, PLAYER)
         self._episodes: Sequence[Episode] = ()
         self._opened: dict[int, _Opened] = {}
@@ -72,11 +73,13 @@ class Lockstep:
             episode.lockstep = self
         return True
 
-    def play(self, points: Array, observations: Array) -> Array:
-        """The losses of one round. After a `Breach` none of it counts, and `disband` must follow."""
-        play_rows(self._referee, points, self._observing, observations)
+    def play(self, points: Array) -> tuple[Array, Array]:
+        """One round's observations and losses. After a `Breach` it is void: `disband` next."""
+        self._turns.points[:], first = points, self._played * len(points)
+        self._turns.play(self._referee)
         self._played, self.rounds_left = self._played + 1, self.rounds_left - 1
-        return self._moves.values[(self._played - 1) * len(points) : self._played * len(points)]
+        losses = self._moves.values[first : first + len(points)]
+        return self._turns.observations.copy(), losses.copy()
 
     def disband(self) -> None:
         """End the stretch, and give each episode the record of its rounds."""

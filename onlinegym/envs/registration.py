@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
 
 from onlinegym.errors import InputError
 from onlinegym.registry import ADVERSARIES, BUILT_IN_ADVERSARIES
@@ -10,16 +11,21 @@ from onlinegym.registry import ADVERSARIES, BUILT_IN_ADVERSARIES
 AdversaryClass = TypeVar("AdversaryClass", bound=type)
 
 
-def _register_id(name: str, adversary: Any) -> None:
-    env_id = f"onlinegym/{name}-v0"
-    gymnasium.registry.pop(env_id, None)
-    # A class travels in the spec, so that spawned workers need not know the id.
-    gymnasium.register(
-        env_id,
+def env_spec(name: str, adversary: Any) -> EnvSpec:
+    return EnvSpec(
+        f"onlinegym/{name}-v0",
         "onlinegym.envs.env:OnlineEnv",
         vector_entry_point="onlinegym.envs.vector:OnlineVectorEnv",
+        order_enforce=False,  # the env does that itself, and each wrapper slows a step
+        disable_env_checker=True,
+        # A class travels in the spec, so that spawned workers need not know the id.
         kwargs={"adversary": adversary},
     )
+
+
+def _register_id(name: str, adversary: Any) -> None:
+    spec = env_spec(name, adversary)
+    gymnasium.registry[spec.id] = spec
 
 
 def register_known_ids() -> None:

@@ -7,19 +7,20 @@ from typing import Any, cast
 
 import gymnasium
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from onlinegym.adversaries import Feedback
-from onlinegym.arguments import count
+from onlinegym.arguments import Array, count
 from onlinegym.compiler import is_compilable
 from onlinegym.envs.env import OnlineEnv, made_adversary
 from onlinegym.envs.lockstep import Lockstep
+from onlinegym.envs.registration import env_spec
 from onlinegym.errors import InputError, RunError
 from onlinegym.game.referee import Breach
 
 # Arguments of `gymnasium.make` and of the env. The rest are the adversary's.
 ENV_OPTIONS = ("queries", "observe", "feedback", "render_mode", "disable_env_checker")
+Step = tuple[Any, Any, Any, Any, dict[str, Any]]
 
 
 @contextlib.contextmanager
@@ -53,7 +54,7 @@ class OnlineVectorEnv(SyncVectorEnv):
     ) -> None:
         options = {name: settings.pop(name) for name in ENV_OPTIONS if name in settings}
         made = made_adversary(adversary, settings)  # once: each episode plays a copy
-        spec = EnvSpec(f"onlinegym/{type(made).__name__}-v0", "onlinegym.envs.env:OnlineEnv")
+        spec = env_spec(type(made).__name__, None)
         make = partial(gymnasium.make, spec, max_episode_steps, adversary=made, **options)
         super().__init__([make] * count("num_envs", num_envs), autoreset_mode=autoreset_mode)
         self._games = [cast(OnlineEnv, env.unwrapped) for env in self.envs]
@@ -74,7 +75,7 @@ class OnlineVectorEnv(SyncVectorEnv):
                 results.append(found(*args, **kwargs) if callable(found) else found)
         return tuple(results)
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def step(self, actions: Any) -> Step:
         """If any action is refused, no env plays, and the step can be taken again."""
         if not np.iterable(actions) or len(actions) != self.num_envs:
             raise InputError(f"A step needs {self.num_envs} actions, one for each env.")
@@ -84,48 +85,53 @@ class OnlineVectorEnv(SyncVectorEnv):
         if not (lockstep and lockstep.rounds_left):
             lockstep = None if called else self._gathered()
         if lockstep and (points := self._points(actions)) is not None:
-            with contextlib.suppress(Breach):  # the env at fault raises it again below
-                return self._step_together(lockstep, points)
+            try:
+                observations, losses = lockstep.play(points)
+            except Breach:  # the env at fault raises it again below
+                lockstep.disband()
+            else:
+                return self._outcome(lockstep, observations, losses)
         return self._step_apart(actions)
 
-    def _points(self, actions: Any) -> np.ndarray | None:
-        with contextlib.suppress(ValueError):
+    def _points(self, actions: Any) -> Array | None:
+        try:
             points = np.asarray(actions)
-            if points.dtype.kind in "fiub" and points.shape == self.action_space.shape:
-                return np.array(points, np.float64, order="C")
-        return None
+        except ValueError:
+            return None
+        fits = points.dtype.kind in "fiub" and points.shape == self.action_space.shape
+        return points if fits else None
+
+    def _resetting(self) -> np.ndarray:
+        """Which envs ignore this step's action, and reset instead."""
+        return self._autoreset_envs & (self.autoreset_mode == AutoresetMode.NEXT_STEP)
 
     def _gathered(self) -> Lockstep | None:
         episodes = [game.episode for game in self._games] if self._plain else []
         playing = [e for e in episodes if e and e.run is None and e.dealer.oblivious]
-        if len(playing) < self.num_envs or self._autoreset_envs.any():
+        if len(playing) < self.num_envs or self._resetting().any():
             return None
         with _naming_the_env() as at_hand:
             for at_hand[0], episode in enumerate(playing):
                 episode.next_round()
-        self._lockstep = self._lockstep or Lockstep(playing[0])
+        self._lockstep = self._lockstep or Lockstep(playing[0], self.num_envs)
         return self._lockstep if self._lockstep.gather(playing) else None
 
-    def _step_apart(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def _step_apart(self, actions: Any) -> Step:
         with _naming_the_env() as at_hand:
-            for at_hand[0], (game, action) in enumerate(zip(self._games, actions, strict=True)):
-                resets = self._autoreset_envs[at_hand[0]]
-                if not (resets and self.autoreset_mode == AutoresetMode.NEXT_STEP):
-                    game.unfinished().rehearse(action)
+            for at_hand[0] in np.flatnonzero(~self._resetting()).tolist():
+                self._games[at_hand[0]].unfinished().rehearse(actions[at_hand[0]])
+        self._env_obs = list(self._env_obs)  # a row of an array would change under "final_obs"
         return super().step(actions)
 
-    def _step_together(
-        self, lockstep: Lockstep, points: np.ndarray
-    ) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        observations = np.empty_like(self._observations)
-        losses = lockstep.play(points, observations)
-        infos = {"loss": losses.copy(), "_loss": np.ones(self.num_envs, np.bool_)}
-        terminations, truncations = np.zeros((2, self.num_envs), np.bool_)
+    def _outcome(self, lockstep: Lockstep, observations: Array, losses: Array) -> Step:
+        terminations = np.zeros(self.num_envs, np.bool_)
+        rewards, truncations = -losses, terminations.copy()
+        infos = {"loss": losses, "_loss": ~terminations}
         if not lockstep.rounds_left:
             lockstep.disband()
             infos = self._finish(observations, infos, terminations)
         self._env_obs = cast(Any, observations.copy())  # for a reset of only some envs
-        return observations, -losses, terminations, truncations, infos
+        return observations, rewards, terminations, truncations, infos
 
     def _finish(
         self, observations: np.ndarray, infos: dict[str, Any], terminations: np.ndarray
