@@ -48,22 +48,25 @@ class Turns(Compilable):
 
 
 class _KeepingDealer(Dealer):
-    """Keeps a small oblivious stream as it is dealt, since the last step measures the regret."""
+    """Keeps the losses of a small oblivious stream as they are dealt, for one more pass."""
 
     def __init__(self, adversary: Adversary, seed: int) -> None:
         super().__init__(adversary, seed)
-        self._kept_blocks, self._kept_rounds = list[Block](), 0
+        self._keeps = self.oblivious and self.numbers() <= KEPT_NUMBERS
+        self._kept_losses: list[Loss] = []
+        self.reuses = False
+
+    def deal(self, last_action: Array | None) -> Loss:
+        losses = super().deal(last_action)
+        self._kept_losses += [losses] * self._keeps
+        return losses
 
     def blocks(self) -> Iterator[Block]:
-        if self._kept_rounds == self.adversary.horizon:
-            yield from self._kept_blocks
-            return
-        small = self.oblivious and self.numbers() <= KEPT_NUMBERS
-        for index, block in enumerate(super().blocks()):
-            if small and index == len(self._kept_blocks):
-                self._kept_blocks.append(block)
-                self._kept_rounds += len(block.losses)
-            yield block
+        return map(Block, self._kept_losses) if self.reuses and self._keeps else super().blocks()
+
+    def forget(self) -> None:
+        """Later measures make the stream again, with its planted model."""
+        self._kept_losses, self._keeps = [], False
 
 
 class Episode:
@@ -152,6 +155,10 @@ class Episode:
             for parts in zip(*self._blocks, strict=True)
         ]
         self._blocks.clear()
-        self.run = Run(History(self.dealer), Moves(*whole), self.referee.queries_made)
-        regret = self.run.measure("dynamic_regret")
+        moves, queries = Moves(*whole), self.referee.queries_made
+        self.run, self.dealer.reuses = Run(History(self.dealer), moves, queries), True
+        try:
+            regret = Run(History(self.dealer), moves, queries).measure("dynamic_regret")
+        finally:
+            self.dealer.forget()
         return {"dynamic_regret": regret.value, "dynamic_regret_upper": regret.upper}
