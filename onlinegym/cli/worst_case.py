@@ -10,16 +10,17 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from onlinegym.cli import specs
+from onlinegym import specs
 from onlinegym.cli.output import announce_compiling, new_folder
 from onlinegym.cli.plugins import PluginOption, load_plugins
+from onlinegym.described import build
 from onlinegym.errors import InputError, RunError
 from onlinegym.registry import AGENTS
 
 
 def _agent(spec: str) -> Any:
     name, settings = specs.parse(spec)
-    return specs.make(AGENTS.get(name), settings)
+    return build(AGENTS.get(name), settings)
 
 
 def _rerun_command(
@@ -79,9 +80,8 @@ def worst_case_command(
         raise InputError("Give either --guarantee or --bound.")
     name, reading = (bound, {}) if guarantee is None else specs.parse(guarantee)
     file = out or new_folder() / "worst-case.json"
-    sized = dim is not None or any(
-        isinstance(v, list | tuple) for v in specs.parse(domain)[1].values()
-    )
+    vectors = [v for v in specs.parse(domain)[1].values() if isinstance(v, list | tuple)]
+    dim = 2 if dim is None and not vectors else dim
     # Whatever users' code prints must not end up inside the JSON.
     with contextlib.redirect_stdout(sys.stderr):
         try:
@@ -93,7 +93,7 @@ def worst_case_command(
                 rival=None if rival is None else _agent(rival),
                 regret=regret,
                 family=family,
-                domain=specs.make_domain(domain, dim if sized else 2),
+                domain=specs.make_domain(domain, dim),
                 horizon=horizon,
                 gradient_bound=gradient_bound,
                 path_length=path_length,

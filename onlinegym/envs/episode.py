@@ -48,25 +48,22 @@ class Turns(Compilable):
 
 
 class _KeepingDealer(Dealer):
-    """Keeps the losses of a small oblivious stream as they are dealt, for one more pass."""
+    """Keeps the losses of a small oblivious stream as they are dealt, for the last step."""
 
     def __init__(self, adversary: Adversary, seed: int) -> None:
         super().__init__(adversary, seed)
         self._keeps = self.oblivious and self.numbers() <= KEPT_NUMBERS
-        self._kept_losses: list[Loss] = []
-        self.reuses = False
+        self.kept: list[Loss] = []
 
     def deal(self, last_action: Array | None) -> Loss:
         losses = super().deal(last_action)
-        self._kept_losses += [losses] * self._keeps
+        if self._keeps:
+            self.kept.append(losses)
         return losses
 
     def blocks(self) -> Iterator[Block]:
-        return map(Block, self._kept_losses) if self.reuses and self._keeps else super().blocks()
-
-    def forget(self) -> None:
-        """Later measures make the stream again, with its planted model."""
-        self._kept_losses, self._keeps = [], False
+        whole = sum(map(len, self.kept)) == self.adversary.horizon
+        return map(Block, self.kept) if whole else super().blocks()
 
 
 class Episode:
@@ -81,9 +78,7 @@ class Episode:
     def __init__(self, adversary: Adversary, seed: int, queries: int, observing: int) -> None:
         self.dealer, self.observing = _KeepingDealer(adversary, seed), observing
         self.domain, self.horizon = adversary.domain, adversary.horizon
-        self.referee = referee_for(
-            self.dealer.adversary, queries, PLAYER, generator(seed, "noise")
-        )
+        self.referee = referee_for(self.dealer.adversary, queries, PLAYER, generator(seed, "noise"))
         self.run: Run | None = None
         self.last_action: list[float] | None = None
         self.lockstep: Any = None
@@ -156,9 +151,9 @@ class Episode:
         ]
         self._blocks.clear()
         moves, queries = Moves(*whole), self.referee.queries_made
-        self.run, self.dealer.reuses = Run(History(self.dealer), moves, queries), True
+        self.run = Run(History(self.dealer), moves, queries)
         try:
             regret = Run(History(self.dealer), moves, queries).measure("dynamic_regret")
         finally:
-            self.dealer.forget()
+            self.dealer.kept = []  # later measures make the stream again, with its planted model
         return {"dynamic_regret": regret.value, "dynamic_regret_upper": regret.upper}

@@ -61,10 +61,9 @@ class Lockstep:
         rounds = min(*lefts, max(STRETCH_NUMBERS // numbers, 1))
         arrays = {}
         for name, array in first.arrays.items():
-            joined = np.empty((rounds, count, *array.shape[1:]))
-            for k, (block, left) in enumerate(zip(blocks, lefts, strict=True)):
-                joined[:, k] = block.arrays[name][-left:][:rounds]
-            arrays[name] = joined.reshape(-1, *array.shape[1:])
+            rows = zip(blocks, lefts, strict=True)
+            columns = [block.arrays[name][-left:][:rounds, None] for block, left in rows]
+            arrays[name] = np.concatenate(columns, axis=1).reshape(-1, *array.shape[1:])
         losses = first.losses.adopt(rounds * count, dim, **arrays, **first.settings)
         self._moves = Moves.blank(rounds * count, dim)
         self._referee.load(losses, self._moves)
