@@ -27,15 +27,14 @@ def _arguments(instance: Any) -> dict[str, Any]:
 
 
 def check_savable(path: str | os.PathLike[str], domain: GameDomain) -> Path:
-    """Also makes the file's folder."""
     file = Path(path).expanduser()
     if type(domain) not in DOMAINS.values():
         raise InputError(f"A file holds no code, so the custom domain {domain} cannot be saved.")
     if os.path.lexists(file):
         raise ResultsExistError(f"{file} exists, and is never overwritten. Name a new file.")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(file.parent, os.W_OK):
-        raise InputError(f"The folder {file.parent} cannot be written to.")
+    folder = next(parent for parent in file.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{folder} is not a folder that can be written to.")
     return file
 
 
@@ -51,6 +50,7 @@ def save_losses(path: str | os.PathLike[str], adversary: Replay, about: dict[str
         "losses": _arguments(adversary.losses()),
     }
     text = json.dumps(content, allow_nan=False)
+    file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("x", encoding="utf-8") as stream:
         stream.write(text + "\n")
     return file

@@ -4,6 +4,7 @@ import contextlib
 import json
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +22,21 @@ from onlinegym.registry import AGENTS
 def _agent(spec: str) -> Any:
     name, settings = specs.parse(spec)
     return build(AGENTS.get(name), settings)
+
+
+@contextlib.contextmanager
+def _destination(out: Path | None) -> Iterator[Path]:
+    """The default folder is made at once, so that searches started together get one each."""
+    folder = None
+    while out is None:
+        with contextlib.suppress(FileExistsError):
+            (folder := new_folder()).mkdir(parents=True)
+            out = folder / "worst-case.json"
+    try:
+        yield out
+    finally:
+        if folder and not out.exists():
+            folder.rmdir()
 
 
 def _rerun_command(
@@ -72,18 +88,17 @@ def worst_case_command(
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of text.")] = False,
 ) -> None:
     """Search for the losses on which an agent does worst, or breaks its bound."""
-    from onlinegym.search import worst_case
+    from onlinegym.search.request import EVALUATIONS, worst_case
 
     announce_compiling()
     load_plugins(plugin)
     if guarantee is not None and bound is not None:
         raise InputError("Give either --guarantee or --bound.")
     name, reading = (bound, {}) if guarantee is None else specs.parse(guarantee)
-    file = out or new_folder() / "worst-case.json"
     vectors = [v for v in specs.parse(domain)[1].values() if isinstance(v, list | tuple)]
     dim = 2 if dim is None and not vectors else dim
     # Whatever users' code prints must not end up inside the JSON.
-    with contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(sys.stderr), _destination(out) as file:
         try:
             found = worst_case(
                 _agent(agent),
@@ -100,7 +115,7 @@ def worst_case_command(
                 seed=seed,
                 queries=queries,
                 out=file,
-                **{} if evaluations is None else {"evaluations": evaluations},
+                evaluations=EVALUATIONS if evaluations is None else evaluations,
             )
         except RunError as failure:
             print(failure)

@@ -19,7 +19,7 @@ STRETCH_NUMBERS = 2**20  # of actions, or of losses, that are interleaved at a t
 
 
 class _Opened(NamedTuple):
-    """A block's arrays, each with a row for every round. Blocks of one `kind` can be interleaved."""
+    """A block's arrays, with a row for every round. Blocks of one `kind` can be interleaved."""
 
     losses: Loss
     arrays: dict[str, Array]

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from functools import partial
+from operator import length_hint
 from typing import Any, cast
 
 import gymnasium
@@ -77,7 +78,7 @@ class OnlineVectorEnv(SyncVectorEnv):
 
     def step(self, actions: Any) -> Step:
         """If any action is refused, no env plays, and the step can be taken again."""
-        if not np.iterable(actions) or len(actions) != self.num_envs:
+        if length_hint(actions) != self.num_envs:
             raise InputError(f"A step needs {self.num_envs} actions, one for each env.")
         # An agent that queries after each step would have a stretch gathered for every round.
         called, self._called = self._called, False
@@ -139,7 +140,8 @@ class OnlineVectorEnv(SyncVectorEnv):
         """End the episodes that are at their horizon."""
         for k, game in enumerate(self._games):
             if game.episode and game.episode.played == game.episode.horizon:
-                terminations[k], info = True, game.episode.finish()
+                info: dict[str, Any] = game.episode.finish()
+                terminations[k] = True
                 if self.autoreset_mode == AutoresetMode.SAME_STEP:
                     info = {"loss": float(infos["loss"][k])} | info
                     infos["loss"][k], infos["_loss"][k] = 0.0, False

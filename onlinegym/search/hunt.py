@@ -53,9 +53,10 @@ class Hunt:
                 plan = layout.plan(layout.random(self._rng))
                 if self._score(space.candidate(plan)) > -math.inf:
                     return space, plan
+        families = " or ".join(space.family for space in spaces)
         raise NothingToSearch(
-            f"None of {PROBES} sequences of {' or '.join(s.family for s in spaces)} losses is of "
-            f"use. {str(self._obstacle).rstrip('.')}."
+            f"{str(self._obstacle).rstrip('.')}. None of the {PROBES * len(spaces)} sequences of "
+            f"{families} losses that were tried could be scored."
         ) from self._obstacle
 
     def _is_random(self) -> bool:

@@ -122,12 +122,6 @@ def _severity(regret: float, bound: float, facts: Facts) -> float:
     return (regret - min(bound, 0.0)) / allowed if 0 < allowed < math.inf else 0.0
 
 
-def _applied(verdict: Verdict) -> Verdict:
-    if verdict.status in (NOT_APPLICABLE, NOT_CHECKED):
-        raise NotApplicable(str(verdict))
-    return verdict
-
-
 @dataclass
 class Ratio(Objective):
     source: Source
@@ -142,11 +136,13 @@ class Ratio(Objective):
         ledger = ledger_of(adversary, seed)
         match = self.match(self.agent, ledger)
         (verdict,) = self._scored(ledger, match, guarantees=[self.guarantee(match)]).verdicts
-        return _severity(_applied(verdict).regret, verdict.bound, Facts(ledger))
+        if verdict.status in (NOT_APPLICABLE, NOT_CHECKED):
+            raise NotApplicable(str(verdict))
+        return _severity(verdict.regret, verdict.bound, Facts(ledger))
 
     def report(self, adversary: Adversary, seed: int) -> Report:
         game, ledger = self.replay(self.agent, adversary, seed), ledger_of(adversary, seed)
         (verdict,) = game.guarantees([self.guarantee(self.match(self.agent, ledger))])
-        regret = game.measure(_applied(verdict).measure)
+        regret = game.measure(verdict.measure)
         severity = _severity(regret.lower, verdict.bound, Facts(ledger))
         return Report(game, verdict.measure, regret, verdict.ratio, severity, verdict)

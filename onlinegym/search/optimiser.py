@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from cmaes import CMA, SepCMA
+from cmaes import CMA, SepCMA  # type: ignore[import-untyped]
 
 from onlinegym.arguments import Array
 from onlinegym.search.layouts import EveryRound, Layout, Phases, Plan

@@ -81,6 +81,7 @@ def worst_case(
     agent, objective = valid_agent(agent), _objective(objective, guarantee, rival)
     evaluations = count("evaluations", evaluations, LEAST_EVALUATIONS)
     seed = count("seed", seed, 0, MAX_SEED)
+    queries = None if queries is None else count("queries", queries, least=0)
     formula = objective == "ratio" and isinstance(guarantee, Guarantee | str | None)
     if formula and regret is not None:
         raise InputError("A guarantee says which regret it bounds; leave out regret.")

@@ -112,7 +112,7 @@ class WorstCase:
 
     def _lines(self) -> list[str]:
         regret = f"{self.measure.replace('_', ' ')} {self.regret}"
-        lines = [f"{self._names[0]}: {self.tried:,} sequences of {self._space}."]
+        lines = [f"{self._names[0]}: tried {self.tried:,} sequences, each {self._space}."]
         if self.verdict:
             lines += [
                 f"{self.verdict.name} ({self.verdict.standing}) applied to {self.applied:,}.",
@@ -140,6 +140,8 @@ class WorstCase:
             return "A search proves no maximum: a worse sequence may exist."
         if self.violated:
             return "VIOLATED: the bound's assumptions hold, and the regret is above it."
+        if self.verdict.reason:  # only a randomised agent's game can differ from those searched
+            return f"With seed 0, {self.verdict}. That is no proof of the bound."
         cause = "rounding" if self.mean is None else "chance"
         excuse = f"That excess may be {cause}. " * (self.value > 1)
         return f"{excuse}No violation was found, which is no proof that there is none."

@@ -18,7 +18,6 @@ from onlinegym.measures.measure import Measure
 from onlinegym.search.families import FAMILIES
 from onlinegym.search.layouts import Plan
 
-INSIDE = 1 - 1e-12  # of a limit, so that rounding does not cross it
 SCALES = 1e4  # the sequence as a whole is up to this much gentler, or with no bound steeper
 SIZES = 1e3  # one loss is up to this much gentler than the rest
 SHRINKINGS = 6
@@ -83,8 +82,11 @@ class Space:
         scale = (bound or 1.0) * SCALES ** min(max(plan.scale / 2, -1), 0 if bound else 1)
         sizes = scale * SIZES ** np.clip(plan.rows[:, -1:] / 3, -1, 0)
 
+        # Stay inside the bound by more than rounding, which grows with the distance from zero.
+        inside = 1 - 1e-12 * (1 + math.hypot(*self.domain.center) / self.domain.reach)
+
         def factor(steepest: Array | float) -> Array:
-            return np.minimum(sizes, INSIDE * (bound or math.inf) / steepest)
+            return np.minimum(sizes, inside * (bound or math.inf) / steepest)
 
         arrays = family.arrays(plan.rows[:, :-1], self.domain, factor)
         return Candidate(family.loss(*(array[plan.order] for array in arrays)), self.domain, bound)
@@ -92,4 +94,4 @@ class Space:
     def __str__(self) -> str:
         limits = {"gradients": self.gradient_bound, "path length": self.path_length}
         stated = [f", {name} at most {most:g}" for name, most in limits.items() if most is not None]
-        return f"{self.horizon:,} {self.family} losses on {self.domain}{''.join(stated)}"
+        return f"{self.horizon:,} rounds of {self.family} losses on {self.domain}{''.join(stated)}"

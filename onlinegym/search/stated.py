@@ -27,7 +27,7 @@ def own(name: str, reading: Mapping[str, Any]) -> Source:
     def source(stated: Callable[[], Sequence[Guarantee]]) -> Guarantee:
         guarantee = next((g for g in stated() if g.name == name), None)
         if guarantee is None:
-            return Guarantee(name, "static_regret", lambda f: f.require(False, "it is not stated"))
+            raise InputError(f"The agent does not state {name!r} in this game.")
         return _read(guarantee, reading) if reading else guarantee
 
     return source
