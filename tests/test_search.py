@@ -125,7 +125,7 @@ def test_a_randomised_agent_is_not_convicted_by_its_own_coins():
 def test_a_sequence_that_breaks_the_agent_is_kept(tmp_path):
     class Reckless(Still):
         def update(self, oracle):
-            self.x = self.x - 0.11 * oracle.grad(self.x)
+            self.x = self.x - 0.2 * oracle.grad(self.x)
 
     with pytest.raises(og.RunError, match=r"outside Ball.*broke.json"):
         og.worst_case(Reckless(), out=tmp_path / "broke.json", **QUICK)

@@ -151,7 +151,8 @@ def test_a_refused_step_names_the_env_and_loses_nothing(settings, steps):
 
 
 def test_an_infinite_loss_in_the_last_env_spares_the_others():
-    game = og.Replay(og.losses.LogWealth(np.ones((2, 1))), og.Box(0, 1, 1))
+    barrier = og.losses.Custom(lambda x: 1 / x[0] if x[0] else np.inf, lambda x: -(x**-2))
+    game = og.Replay([barrier] * 2, og.Box(0, 1, 1))
     envs = gymnasium.make_vec(ID, 2, adversary=game, observe="loss")
     envs.reset(seed=0)
     with pytest.raises(og.RuleError, match=r"Env 1: In round 1, .*not finite"):

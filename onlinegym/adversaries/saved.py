@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -33,8 +34,10 @@ def check_savable(path: str | os.PathLike[str], domain: GameDomain) -> Path:
     if os.path.lexists(file):
         raise ResultsExistError(f"{file} exists, and is never overwritten. Name a new file.")
     folder = next(parent for parent in file.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"{folder} is not a folder that can be written to.")
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder}: {error.strerror}.") from None
     return file
 
 
