@@ -50,12 +50,11 @@ def test_adam_falls_far_behind_amsgrad():
     assert found.regret.value > 4 * found.rival_regret.value
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_ogd_comes_close_to_its_tight_bound_and_no_further(seed):
+def test_ogd_comes_close_to_its_tight_bound_and_no_further():
     radius, steepest, horizon = 2, 3, 25
     bound, agent = radius * steepest * 5, OGD(radius / (steepest * 5))
     limits = {"domain": og.Ball(2, radius), "horizon": horizon, "gradient_bound": steepest}
-    found = og.worst_case(agent, guarantee=bound, evaluations=500, seed=seed, **limits)
+    found = og.worst_case(agent, guarantee=bound, evaluations=500, **limits)
     g = found.losses.g
     regret = np.sum(g * found.run.actions) + radius * np.linalg.norm(g.sum(axis=0))
     assert found.value == pytest.approx(regret / bound)

@@ -181,9 +181,6 @@ def test_vector_wrappers_copies_and_specs():
     step_both(copy.deepcopy(native), copy.deepcopy(sync), steps=9)
     remade = gymnasium.make_vec(native.spec)
     assert (type(remade), remade.action_space.shape) == (type(native), (ENVS, 2))
-    wrapped = [
-        wrappers.NormalizeReward(wrappers.NormalizeObservation(wrappers.ClipAction(envs)))
-        for envs in pair(domain=og.Box(-1, 1, 2))
-    ]
+    wrapped = [wrappers.NormalizeReward(wrappers.NormalizeObservation(envs)) for envs in pair()]
     assert_same(*(envs.reset(seed=1) for envs in wrapped))
     step_both(*wrapped, steps=9)

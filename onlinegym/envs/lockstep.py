@@ -46,6 +46,7 @@ class Lockstep:
         self._opened: dict[int, _Opened] = {}
         self._moves = Moves.blank(0, episode.domain.dim)
         self._played = self.rounds_left = 0
+        self._longest = STRETCH_NUMBERS
 
     def gather(self, episodes: Sequence[Episode]) -> bool:
         """Begin a stretch, if the episodes' losses are of one kind that can be compiled."""
@@ -58,7 +59,7 @@ class Lockstep:
             return False
         lefts = [episode.rounds_left for episode in episodes]
         numbers = count * max(first.losses.numbers_per_round(), dim)
-        rounds = min(*lefts, max(STRETCH_NUMBERS // numbers, 1))
+        rounds = min(*lefts, self._longest, max(STRETCH_NUMBERS // numbers, 1))
         arrays = {}
         for name, array in first.arrays.items():
             rows = zip(blocks, lefts, strict=True)
@@ -88,4 +89,6 @@ class Lockstep:
             own = episode.moves.during(len(episode.losses) - episode.rounds_left, played)
             own.actions[:], own.values[:] = actions[k::count], values[k::count]
             episode.lockstep, episode.unseen = None, episode.unseen + played
+        # Where queries keep cutting stretches short, long ones would be gathered in vain.
+        self._longest = 2 * played + 2 if self.rounds_left else max(self._longest, 4 * played)
         self._episodes, self.rounds_left = (), 0

@@ -1,5 +1,6 @@
 """One search: of one space, for one objective."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from statistics import fmean
@@ -7,14 +8,15 @@ from statistics import fmean
 import numpy as np
 
 from onlinegym.adversaries import Replay
+from onlinegym.arguments import Array
 from onlinegym.errors import InputError, RunError
 from onlinegym.search.layouts import EveryRound, Phases, Plan
 from onlinegym.search.objectives import Objective
-from onlinegym.search.optimiser import maximise
+from onlinegym.search.optimiser import SHAPES, maximise
 from onlinegym.search.result import WorstCase
 from onlinegym.search.space import Candidate, Space
 
-PROBES = 100
+PROBES, PROBING = 100, 1 / 3  # of one family at a time, and as a share of the budget
 # A randomised agent is reported on other draws than those it was searched on.
 REPORTED_SEEDS, SEARCHED_SEEDS = range(20), range(20, 24)
 
@@ -37,32 +39,35 @@ def _published(candidate: Candidate) -> Replay:
 class Hunt:
     """Begins by finding a sequence that is of use, and so fails at once if there is none."""
 
-    def __init__(self, objective: Objective, spaces: Sequence[Space], seed: int) -> None:
-        self._objective, self._seed = objective, seed
+    def __init__(
+        self, objective: Objective, spaces: Sequence[Space], evaluations: int, seed: int
+    ) -> None:
+        self._objective, self._evaluations, self._seed = objective, evaluations, seed
         self._rng, self._seeds = np.random.default_rng(seed), range(1)
         self._obstacle: Exception | None = None
-        self.space, self._sample = self._probe(spaces)
-        self.sample = self.space.candidate(self._sample)
+        self.space, self._layout, self._genes = self._probe(spaces)
+        self.sample = self.space.candidate(self._layout.plan(self._genes))
         if self._is_random():
             self._seeds = SEARCHED_SEEDS
 
-    def _probe(self, spaces: Sequence[Space]) -> tuple[Space, Plan]:
-        for space in spaces:
+    def _probe(self, spaces: Sequence[Space]) -> tuple[Space, Phases, Array]:
+        turns = max(int(PROBING * self._evaluations / PROBES), len(spaces))
+        for space in itertools.islice(itertools.cycle(spaces), turns):
             for attempt in range(PROBES):
-                layout = Phases(1, 1 + attempt % 3, space.horizon, space.width)
-                plan = layout.plan(layout.random(self._rng))
-                if self._score(space.candidate(plan)) > -math.inf:
-                    return space, plan
+                layout = Phases(*SHAPES[attempt % 3], space.horizon, space.width)
+                genes = layout.random(self._rng)
+                if self._score(space.candidate(layout.plan(genes))) > -math.inf:
+                    return space, layout, genes
         families = " or ".join(space.family for space in spaces)
         raise NothingToSearch(
-            f"{str(self._obstacle).rstrip('.')}. None of the {PROBES * len(spaces)} sequences of "
+            f"{str(self._obstacle).rstrip('.')}. None of the {PROBES * turns:,} sequences of "
             f"{families} losses that were tried could be scored."
         ) from self._obstacle
 
     def _is_random(self) -> bool:
         layout = EveryRound(self.space.horizon, self.space.width)
-        varied = layout.plan(layout.random(self._rng))._replace(scale=self._sample.scale)
-        for candidate in map(self.space.candidate, (self._sample, varied)):
+        varied = layout.plan(layout.random(self._rng))._replace(scale=self._genes[0])
+        for candidate in (self.sample, self.space.candidate(varied)):
             if len({self._score(candidate, [seed]) for seed in SEARCHED_SEEDS}) > 1:
                 return True
         return False
@@ -84,7 +89,7 @@ class Hunt:
                 return -math.inf
         return fmean(scores)
 
-    def finish(self, evaluations: int, advance: Callable[[int], None]) -> WorstCase:
+    def finish(self, advance: Callable[[int], None]) -> WorstCase:
         space, games, scores = self.space, len(self._seeds), []
 
         def score(plan: Plan) -> float:
@@ -92,9 +97,7 @@ class Hunt:
             scores.append(self._score(space.candidate(plan)))
             return scores[-1]
 
-        plan = maximise(score, space.horizon, space.width, evaluations // games - 1, self._rng)
-        if max(scores) <= score(self._sample):
-            plan = self._sample
+        plan = maximise(score, self._layout, self._genes, self._evaluations // games, self._rng)
         adversary = _published(space.candidate(plan))
         seeds = REPORTED_SEEDS if games > 1 else range(1)
         reports = [self._objective.report(adversary, seed) for seed in seeds]

@@ -31,13 +31,13 @@ class _Climber:
 
     def screen(self, evaluations: int) -> None:
         for _ in range(evaluations):
-            self._try(self.layout.random(self._rng))
+            self.consider(self.layout.random(self._rng))
 
     def advance(self, evaluations: int) -> None:
         for _ in range(evaluations):
             next(self._steps)
 
-    def _try(self, genes: Array) -> float:
+    def consider(self, genes: Array) -> float:
         value = self._score(self.layout.plan(genes))
         if value > self.best:
             self.genes, self.best = genes, value
@@ -54,7 +54,7 @@ class _Climber:
                 generation = []
                 for _ in range(strategy.population_size):
                     genes = strategy.ask()
-                    generation.append((genes, -self._try(genes)))
+                    generation.append((genes, -self.consider(genes)))
                     yield
                 strategy.tell(generation)
                 top = -min(cost for _, cost in generation)
@@ -66,14 +66,16 @@ class _Climber:
 
 
 def maximise(
-    score: Score, horizon: int, width: int, evaluations: int, rng: np.random.Generator
+    score: Score, known: Phases, genes: Array, evaluations: int, rng: np.random.Generator
 ) -> Plan:
-    """The plan with the greatest score that at most so many calls of `score` found."""
+    """The best plan in at most so many calls of `score`. These genes of `known` are of use."""
+    horizon, width, evaluations = known.horizon, known.width, evaluations - 1
     layouts: list[Layout] = [Phases(*shape, horizon, width) for shape in SHAPES]
     free = EveryRound(horizon, width)
     if horizon * width <= MAX_COVARIANCE_GENES:
         layouts.append(free)
     climbers = [_Climber(layout, score, rng) for layout in layouts]
+    climbers[layouts.index(known)].consider(genes)
     for climber in climbers:
         climber.screen(int(SCREENING * evaluations / len(climbers)))
 

@@ -147,7 +147,7 @@ def _spaces(
 
 def _own_names(plain: Objective, spaces: list[Space]) -> list[str]:
     """An agent states its guarantees once it is reset, which takes a game that it can play."""
-    hunt = Hunt(plain, spaces, 0)
+    hunt = Hunt(plain, spaces, LEAST_EVALUATIONS, 0)
     match = plain.match(plain.agent, ledger_of(hunt.sample))
     if not (names := [guarantee.name for guarantee in guarantees_of(match)]):
         raise InputError(f"{match.name} states no guarantee. Give one, or a number as the bound.")
@@ -171,13 +171,13 @@ def _search(
     hunts, notes = [], []
     for objective in objectives:
         try:
-            hunts.append(Hunt(objective, spaces, seed))
+            hunts.append(Hunt(objective, spaces, evaluations, seed))
         except NothingToSearch as reason:
             notes.append(str(reason))
     if not hunts:
         raise InputError(" ".join(notes))
     with progress_bar(evaluations * len(hunts), progress) as advance:
-        cases = [hunt.finish(evaluations, advance) for hunt in hunts]
+        cases = [hunt.finish(advance) for hunt in hunts]
     worst, *others = sorted(cases, key=lambda case: (not case.violated, -case.severity))
     worst.others, worst.notes = others, notes
     return worst
