@@ -73,6 +73,7 @@ BUILT_IN_ADVERSARIES = (
     "BoundedSmooth",
     "Replay",
     "Table",
+    "SavedLosses",
     "RandomSigns",
     "PhasedSigns",
     "Contrarian",

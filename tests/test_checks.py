@@ -142,7 +142,8 @@ def test_each_fault_of_an_adversary_fails_its_check(adversary, check):
 
 
 def test_every_built_in_adversary_and_sound_ones_pass():
-    generated = [ADVERSARIES.get(n)() for n in BUILT_IN_ADVERSARIES if n not in ("Replay", "Table")]
+    stored = ("Replay", "Table", "SavedLosses")
+    generated = [ADVERSARIES.get(name)() for name in BUILT_IN_ADVERSARIES if name not in stored]
     kinked = Dealing(lambda a: og.losses.Custom(lambda x: np.abs(x).sum(), np.sign))
     tight = Dealing(bowl, gradient_bound=4, smoothness=4, strong_convexity=1, loss_bound=2)
     replay = og.Replay(generated[0].losses(), og.Simplex(10))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gymnasium import wrappers
 from gymnasium.utils.env_checker import check_env
-from helpers import PLUGIN, WEATHER, PythonDomain, python
+from helpers import PLUGIN, ROOT, WEATHER, PythonDomain, python
 
 import onlinegym as og
 from onlinegym.adversaries import DriftingLeastSquares
@@ -18,9 +18,10 @@ SETTINGS = {
     "DriftingLeastSquares": {"dim": 3, "horizon": 20},
     "SparseQuadratics": {"dim": 3, "horizon": 20},
     "BoundedSmooth": {"horizon": 20, "domain": og.Simplex(3)},
-    **{name: {"dim": 3, "horizon": 20} for name in BUILT_IN_ADVERSARIES[5:-1]},
+    **{name: {"dim": 3, "horizon": 20} for name in BUILT_IN_ADVERSARIES[6:-1]},
     "Reddi": {"horizon": 20},
     "Replay": {"losses": og.losses.Linear(np.eye(20)[:, :1]), "domain": og.L1Ball(1)},
+    "SavedLosses": {"path": ROOT / "tests" / "cases" / "saved-losses-1.json"},
     "Table": {"path": WEATHER, "target": "temp_max", "horizon": 20},
 }
 

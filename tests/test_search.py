@@ -5,10 +5,11 @@ import math
 
 import numpy as np
 import pytest
-from helpers import PLUGIN, PythonDomain, Scripted, command
+from helpers import PLUGIN, ROOT, PythonDomain, Scripted, command
 
 import onlinegym as og
-from onlinegym.adversaries.saved import SavedLosses, save_losses
+from onlinegym.adversaries import SavedLosses
+from onlinegym.adversaries.saved import save_losses
 from onlinegym.agents import OAGD, OGD, Adam, AMSGrad, MAdaGrad
 from onlinegym.agents.bounds.adagrad import theorem_6
 from onlinegym.search.families import FAMILIES
@@ -194,6 +195,12 @@ def test_files_are_never_overwritten_and_bad_ones_are_refused(tmp_path):
         file.write_text(bad)
         with pytest.raises(og.InputError, match=message):
             SavedLosses(file)
+
+
+def test_a_file_of_format_1_still_gives_the_regret_that_it_reports():
+    game = SavedLosses(ROOT / "tests" / "cases" / "saved-losses-1.json")
+    regret = og.run(game, OGD(step_size=0.5)).measure("static_regret")
+    assert regret.value == pytest.approx(game.about["value"])
 
 
 def test_the_command_finds_what_compare_replays(tmp_path):

@@ -10,6 +10,7 @@ from onlinegym.adversaries.least_squares import DriftingLeastSquares
 from onlinegym.adversaries.lower_bounds import PhasedSigns, RandomSigns, Reddi
 from onlinegym.adversaries.moving_target import MovingTarget
 from onlinegym.adversaries.replay import Replay
+from onlinegym.adversaries.saved import SavedLosses
 from onlinegym.adversaries.sparse_quadratics import SparseQuadratics
 from onlinegym.adversaries.table import Table
 from onlinegym.registry import ADVERSARIES, BUILT_IN_ADVERSARIES
@@ -32,6 +33,7 @@ __all__ = [
     "RandomSigns",
     "Reddi",
     "Replay",
+    "SavedLosses",
     "SparseQuadratics",
     "SwitchingExperts",
     "Table",

@@ -10,7 +10,8 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
 from onlinegym.adversaries import Adversary
-from onlinegym.arguments import Array, choice, count
+from onlinegym.arguments import Array, choice, count, is_float_vector
+from onlinegym.compiler import undispatched
 from onlinegym.described import build
 from onlinegym.envs.episode import OBSERVATIONS, Episode, play_and_observe
 from onlinegym.envs.spaces import DomainSpace
@@ -24,7 +25,8 @@ from onlinegym.registry import ADVERSARIES
 from onlinegym.seeding import MAX_SEED
 
 LARGEST = float(np.finfo(np.float32).max)  # stands for "unbounded", which check_env warns about
-FLOAT = np.dtype(np.float64)
+
+_play_and_observe = undispatched(play_and_observe)
 
 
 def made_adversary(given: Adversary | type[Adversary] | str, settings: dict[str, Any]) -> Adversary:
@@ -113,9 +115,9 @@ class OnlineEnv(gymnasium.Env[Array, Array]):
         referee, observation = episode.referee, np.empty(self._observed)
         episode.next_round()
         try:
-            usual = type(action) is np.ndarray and action.dtype is FLOAT and action.ndim == 1
-            x = action if usual and action.flags.carray else as_point(action)  # which copies
-            loss = play_and_observe(referee, x, self._observing, observation)
+            usual = is_float_vector(action) and action.flags.carray
+            x = action if usual else as_point(action)
+            loss = _play_and_observe(referee, x, self._observing, observation)
         except Breach as breach:
             raise referee.explain(breach) from None
         if self.render_mode:

@@ -11,7 +11,7 @@ from onlinegym.compiler import Compilable, kernel
 from onlinegym.game.dealer import Dealer
 from onlinegym.game.feedback import referee_for
 from onlinegym.game.moves import Moves
-from onlinegym.game.referee import Breach, Referee, as_point
+from onlinegym.game.referee import Breach, Referee, commit_action
 from onlinegym.losses import Loss
 from onlinegym.measures import Run
 from onlinegym.measures.history import KEPT_NUMBERS, History
@@ -136,7 +136,7 @@ class Episode:
             stand_in.rounds_played = self.played
         try:
             stand_in.end_round()
-            stand_in.commit(as_point(action))
+            commit_action(stand_in, action)
         except Breach as breach:
             raise stand_in.explain(breach) from None
 
