@@ -62,6 +62,14 @@ class Scene:
             return moves.values
         return np.where(self._zero_minimum, moves.values, self.excess(moves.actions))
 
+    def regrets_against(self, moves: Moves, points: Array) -> Array:
+        """Each round's loss above the points'. Against minimisers it is `regrets`, to the bit."""
+        regrets = self.losses.excesses(moves.actions, points)
+        if not self._zero_minimum.any():
+            return regrets
+        negligible = self._zero_minimum & (self.losses.values(points) <= 1e-17 * moves.values)
+        return np.where(negligible, moves.values, regrets)
+
     def __len__(self) -> int:
         return len(self.losses)
 

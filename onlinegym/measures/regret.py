@@ -35,7 +35,7 @@ def _direct(
     regret, loss = Tally(rounds), Tally(rounds[:0])
     for scene in history.scenes():
         moves = play(scene, NO_ANSWERS)
-        regret.add(scene.losses.excesses(moves.actions, points(scene)))
+        regret.add(scene.regrets_against(moves, points(scene)))
         loss.add(moves.values)
     return regret.sums, loss.checksum
 
