@@ -53,17 +53,19 @@ class _KeepingDealer(Dealer):
     def __init__(self, adversary: Adversary, seed: int) -> None:
         super().__init__(adversary, seed)
         self._keeps = self.oblivious and self.numbers() <= KEPT_NUMBERS
-        self.kept: list[Loss] = []
+        self.kept, self._left = list[Loss](), adversary.horizon
 
     def deal(self, last_action: Array | None) -> Loss:
         losses = super().deal(last_action)
         if self._keeps:
             self.kept.append(losses)
+        self._left -= len(losses)
+        if not self._left:  # the suspended stream refers to its dealer, and would await collection
+            self._upcoming = None
         return losses
 
     def blocks(self) -> Iterator[Block]:
-        whole = sum(map(len, self.kept)) == self.adversary.horizon
-        return map(Block, self.kept) if whole else super().blocks()
+        return map(Block, self.kept) if self.kept and not self._left else super().blocks()
 
 
 class Episode:

@@ -3,6 +3,7 @@
 Their coming losses are interleaved into one sequence, round by round, for one ordinary referee.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from onlinegym.game.moves import Moves
 from onlinegym.game.referee import Referee
 from onlinegym.losses import Loss
 
-STRETCH_NUMBERS = 2**20  # of actions, or of losses, that are interleaved at a time
+STRETCH_NUMBERS = 2**21  # of actions, or of losses, that are interleaved at a time
 
 
 class _Opened(NamedTuple):
@@ -46,7 +47,14 @@ class Lockstep:
         self._opened: dict[int, _Opened] = {}
         self._moves = Moves.blank(0, episode.domain.dim)
         self._played = self.rounds_left = 0
-        self._longest = STRETCH_NUMBERS
+        self._longest, self._buffers = STRETCH_NUMBERS, dict[str, Array]()
+
+    def _room(self, name: str, *shape: int) -> Array:
+        """Each stretch reuses the last one's memory: fresh pages cost more than filling them."""
+        size = math.prod(shape)
+        if len(self._buffers.get(name, ())) < size:
+            self._buffers[name] = np.empty(size)
+        return self._buffers[name][:size].reshape(shape)
 
     def gather(self, episodes: Sequence[Episode]) -> bool:
         """Begin a stretch, if the episodes' losses are of one kind that can be compiled."""
@@ -60,13 +68,14 @@ class Lockstep:
         lefts = [episode.rounds_left for episode in episodes]
         numbers = count * max(first.losses.numbers_per_round(), dim)
         rounds = min(*lefts, self._longest, max(STRETCH_NUMBERS // numbers, 1))
-        arrays = {}
+        arrays, turns = {}, rounds * count
         for name, array in first.arrays.items():
             rows = zip(blocks, lefts, strict=True)
             columns = [block.arrays[name][-left:][:rounds, None] for block, left in rows]
-            arrays[name] = np.concatenate(columns, axis=1).reshape(-1, *array.shape[1:])
-        losses = first.losses.adopt(rounds * count, dim, **arrays, **first.settings)
-        self._moves = Moves.blank(rounds * count, dim)
+            room = self._room(f"losses.{name}", rounds, count, *array.shape[1:])
+            arrays[name] = np.concatenate(columns, axis=1, out=room).reshape(-1, *array.shape[1:])
+        losses = first.losses.adopt(turns, dim, **arrays, **first.settings)
+        self._moves = Moves(self._room("actions", turns, dim), self._room("values", turns))
         self._referee.load(losses, self._moves)
         self._episodes, self._played, self.rounds_left = episodes, 0, rounds
         for episode in episodes:
