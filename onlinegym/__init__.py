@@ -32,8 +32,10 @@ if TYPE_CHECKING:
     from onlinegym.measures import Guarantee, Measure, Run
     from onlinegym.reporting.figures import plot
     from onlinegym.reporting.report import report
+    from onlinegym.search import worst_case
+    from onlinegym.suite import run_suite
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `onlinegym --help` waits for neither Numba nor pandas.
 _HOMES = {
@@ -97,6 +99,8 @@ __all__ = [
     "report",
     "run",
     "run_experiment",
+    "run_suite",
+    "worst_case",
 ]
 
 

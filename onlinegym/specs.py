@@ -6,6 +6,7 @@ from typing import Any
 
 from onlinegym.described import build
 from onlinegym.errors import InputError, unknown
+from onlinegym.registry import AGENTS
 
 DEFAULT_DIM = 10
 WORDS = {"true": True, "false": False, "none": None}
@@ -31,6 +32,11 @@ def parse(spec: str) -> tuple[str, dict[str, Any]]:
             raise InputError(f"In {spec!r}, write {key} with a decimal point and no commas.")
         settings[key] = _value(text.strip())
     return name.strip(), settings
+
+
+def make_agent(spec: str) -> Any:
+    name, settings = parse(spec)
+    return build(AGENTS.get(name), settings)
 
 
 def make_adversary(cls: type, settings: dict[str, Any]) -> Any:

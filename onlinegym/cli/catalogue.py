@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from onlinegym.cli.plugins import PluginOption, load_plugins
+from onlinegym.cli.options import PluginOption
 from onlinegym.described import parameters_of
 from onlinegym.errors import InputError
+from onlinegym.plugins import load_plugins
 from onlinegym.registry import ADVERSARIES, AGENTS, Registry
 
 

@@ -4,10 +4,12 @@ from typing import Annotated
 
 import typer
 
-from onlinegym.cli import specs
+from onlinegym import specs
+from onlinegym.cli.options import PluginOption
 from onlinegym.cli.output import announce_compiling
-from onlinegym.cli.plugins import PluginOption, load_plugins
+from onlinegym.described import build
 from onlinegym.errors import CheckError, InputError, unknown
+from onlinegym.plugins import load_plugins
 from onlinegym.registry import ADVERSARIES, AGENTS
 
 
@@ -33,7 +35,7 @@ def check_command(
     for name, settings in map(specs.parse, names):
         if name not in AGENTS and name not in ADVERSARIES:
             raise unknown("agent or adversary", name, choices)
-        party = specs.make((AGENTS if name in AGENTS else ADVERSARIES).get(name), settings)
+        party = build((AGENTS if name in AGENTS else ADVERSARIES).get(name), settings)
         try:
             passed = check_agent(party) if name in AGENTS else check_adversary(party)
             print(f"{type(party).__name__} passes: {', '.join(passed)}")

@@ -9,10 +9,8 @@ from typer import Option
 
 from onlinegym import specs
 from onlinegym.cli import data as table
-from onlinegym.cli.options import JsonOption, SchedulerOption, WorkersOption
+from onlinegym.cli.options import JsonOption, PluginOption, SchedulerOption, WorkersOption
 from onlinegym.cli.output import new_folder, playing, present
-from onlinegym.cli.plugins import PluginOption
-from onlinegym.described import build
 from onlinegym.plugins import load_plugins
 from onlinegym.registry import ADVERSARIES, AGENTS
 
@@ -99,7 +97,7 @@ def compare_command(
             BANDIT_AGENTS if specs.parse(f":{feedback or ''}")[1].get("bandit") else DEFAULT_AGENTS
         )
         named = agent or [*usual, *(name for name in AGENTS.names() if name not in known)]
-        agents = [build(AGENTS.get(name), given) for name, given in map(specs.parse, named)]
+        agents = [specs.make_agent(spec) for spec in named]
         chosen = adversaries or ([] if data else ["DriftingLeastSquares"])
         rivals = [_adversary(spec, dim, horizon, domain) for spec in chosen]
         rivals += table.tables(

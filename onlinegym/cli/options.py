@@ -1,9 +1,14 @@
 """Options that several commands have."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+PluginOption = Annotated[
+    list[Path] | None,
+    Option("--plugin", help="A Python file that registers agents or adversaries.", metavar="FILE"),
+]
 WorkersOption = Annotated[int | None, Option(help="Cores to use. Default: all.")]
 SchedulerOption = Annotated[
     str | None,

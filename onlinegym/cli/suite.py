@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from onlinegym.cli import specs
+from onlinegym import specs
+from onlinegym.cli.options import JsonOption, PluginOption, WorkersOption
 from onlinegym.cli.output import new_folder, playing, show
-from onlinegym.cli.plugins import PluginOption, load_plugins
+from onlinegym.plugins import load_plugins
 from onlinegym.registry import AGENTS
 
 DEFAULT_AGENTS = ("Auto", "OGD")
@@ -23,12 +24,12 @@ def suite_command(
         bool, Option("--all", help="Add every built-in algorithm, for the leaderboard.")
     ] = False,
     plugin: PluginOption = None,
-    workers: Annotated[int | None, Option(help="How many cores to use. Default: all.")] = None,
+    workers: WorkersOption = None,
     out: Annotated[
         Path | None,
         Option(help="A new folder, or one to resume or extend. Default: runs/<date and time>."),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Score agents on the standard tasks, against OGD tuned for each."""
     from onlinegym import agents as built_in
@@ -44,8 +45,7 @@ def suite_command(
         named += [c.__name__ for c in classes if getattr(c, "compiled", False) and c not in asked]
     folder = out or new_folder()
     with playing(f"To go on, repeat the command with --out {folder}"):
-        settings = map(specs.parse, named or DEFAULT_AGENTS)
-        agents = [specs.make(AGENTS.get(name), given) for name, given in settings]
+        agents = [specs.make_agent(spec) for spec in named or DEFAULT_AGENTS]
         card = run_suite(agents, folder, workers)
     if as_json:
         print(card.as_json())

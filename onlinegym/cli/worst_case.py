@@ -6,22 +6,16 @@ import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from onlinegym import specs
+from onlinegym.cli.options import PluginOption
 from onlinegym.cli.output import announce_compiling, new_folder
-from onlinegym.cli.plugins import PluginOption, load_plugins
-from onlinegym.described import build
 from onlinegym.errors import InputError, RunError
-from onlinegym.registry import AGENTS
-
-
-def _agent(spec: str) -> Any:
-    name, settings = specs.parse(spec)
-    return build(AGENTS.get(name), settings)
+from onlinegym.plugins import load_plugins
 
 
 @contextlib.contextmanager
@@ -101,11 +95,11 @@ def worst_case_command(
     with contextlib.redirect_stdout(sys.stderr), _destination(out) as file:
         try:
             found = worst_case(
-                _agent(agent),
+                specs.make_agent(agent),
                 objective,
                 guarantee=name,
                 reading=reading,
-                rival=None if rival is None else _agent(rival),
+                rival=None if rival is None else specs.make_agent(rival),
                 regret=regret,
                 family=family,
                 domain=specs.make_domain(domain, dim),

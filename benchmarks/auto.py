@@ -1,0 +1,86 @@
+"""Auto's cost, and its regret on random streams that played no part in its design."""
+
+import sys
+import time
+
+import numpy as np
+
+import onlinegym as og
+from onlinegym import adversaries
+from onlinegym.agents import OGD, Auto
+from onlinegym.suite.reference import reference
+from onlinegym.suite.tasks import SEEDS, Task
+
+STREAMS, MOST_OGD_ROUNDS = 100, 200
+
+
+class Roomy(og.ObliviousAdversary):
+    """The same losses on a ball that is `factor` times too large."""
+
+    has_planted_model = True
+
+    def __init__(self, source, factor):
+        super().__init__(og.Ball(source.domain.dim, factor * source.domain.radius), source.horizon)
+        self.source = source
+
+    def blocks(self, rng, size):
+        return self.source.blocks(rng, size)
+
+
+def random_stream(rng):
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    dim, horizon = pick(2, 4, 8, 16, 40, 100), pick(300, 1000, 3000, 10_000)
+    motion = {"drift": pick("still", "switch", "walk", "rotate")}
+    motion["period"], noise = horizon // pick(1, 3, 10), pick(0.03, 0.1, 0.3, 1.0)
+    kind = pick(*["regression"] * 4, *["classification"] * 2, "quadratic", "tracking", "experts")
+    if kind == "regression":
+        domain = pick(og.Ball(dim), og.Ball(dim), og.Box(0, 2, dim), og.Simplex(dim))
+        dials = {"condition": pick(1, 1, 30, 1000), "features": pick("normal", "orthogonal")}
+        stream = adversaries.DriftingLeastSquares(
+            dim, horizon, domain, noise=noise, **motion, **dials
+        )
+    elif kind == "classification":
+        stream = adversaries.DriftingClassification(
+            dim, horizon, og.Ball(dim, pick(2, 4, 10)), **motion
+        )
+    elif kind == "quadratic":
+        active = pick(1, min(dim, 4), dim)
+        stream = adversaries.SparseQuadratics(dim, horizon, active=active, noise=noise, **motion)
+    elif kind == "tracking":
+        box, period = og.Box(-1, 1, dim), pick(30, 100, 1000)
+        stream = adversaries.MovingTarget(dim, horizon, box, period=period, noise=noise)
+    else:
+        stream = adversaries.SwitchingExperts(dim, horizon, switches=pick(0, 2, 8), gap=0.2)
+    room = pick(1, 1, 3, 10) if isinstance(stream.domain, og.Ball) else 1
+    return stream if room == 1 else Roomy(stream, room)
+
+
+def score(stream):
+    tuned = reference(Task("stream", "", lambda: stream), 1).regrets.mean()
+    runs = og.compare(stream, Auto(), SEEDS, workers=1, measures=["planted_regret"]).runs
+    return runs["planted_regret"].mean() / tuned
+
+
+def nanoseconds(agent, dim):
+    rounds = max(200_000 // dim, 100)
+    stream = og.Replay(adversaries.DriftingLeastSquares(dim, rounds).losses(), og.Ball(dim))
+    results = (og.compare(stream, agent, workers=1, measures=[]) for _ in range(5))
+    return 1e9 * min(result.runs["seconds"].min() for result in results) / rounds
+
+
+if __name__ == "__main__":
+    costs = {}
+    for dim in (10, 64, 100, 1000, 10_000):
+        auto, ogd = nanoseconds(Auto(), dim), nanoseconds(OGD(0.1 / dim), dim)
+        costs[dim] = auto / ogd
+        print(f"dim {dim}: {auto:,.0f} ns a round, or {costs[dim]:.0f} rounds of OGD")
+    began, rng = time.time(), np.random.default_rng(2024)
+    streams = [random_stream(rng) for _ in range(STREAMS)]
+    scores = np.array([score(stream) for stream in streams])
+    print(f"{STREAMS} streams in {time.time() - began:.0f} s. Regret over tuned OGD's:")
+    print(f"geometric mean {np.exp(np.log(scores).mean()):.2f}, {np.sum(scores > 1.5)} above 1.5")
+    for k in np.argsort(-scores)[:5]:
+        print(f"  {scores[k]:.2f} {streams[k]}")
+    sys.exit("Auto costs too much at dim 10." if costs[10] > MOST_OGD_ROUNDS else 0)

@@ -1,0 +1,124 @@
+"""Auto's promises and its parts. Its score is tested with the suite."""
+
+import numpy as np
+import pytest
+from helpers import Dealt, PythonDomain
+
+import onlinegym as og
+from onlinegym.adversaries import DriftingLeastSquares
+from onlinegym.agents import OGD, Auto
+from onlinegym.agents.parts import Directions, KalmanGains, SharedWeights
+from onlinegym.losses import DiagonalQuadratic, Squared
+
+BALL = og.Ball(6)
+STREAM = DriftingLeastSquares(6, 1500, period=500, noise=0.3)
+LOSSES = STREAM.losses()
+
+
+def actions(losses, domain=BALL, **options):
+    return og.run(og.Replay(losses, domain, constants=og.Constants()), Auto(), **options).actions
+
+
+def scaled(factors):
+    roots = np.sqrt(factors * np.ones(len(LOSSES)))
+    return Squared(roots[:, None] * LOSSES.a, roots * LOSSES.b)
+
+
+@pytest.mark.parametrize("factor", [2.0**-200, 4.0, 2.0**200, 1e-9, 3.7, 1e30])
+def test_scaling_the_losses_changes_no_action(factor):
+    tolerance = 0 if np.log2(factor).is_integer() else 1e-8
+    np.testing.assert_allclose(actions(scaled(factor)), actions(LOSSES, queries=1), 0, tolerance)
+
+
+def test_nor_where_rounding_would_be_amplified():
+    centers = np.repeat(np.random.default_rng(0).uniform(-1, 1, (3, 6)), 500, axis=0)
+    plain, larger = (
+        actions(DiagonalQuadratic(np.full(6, c), centers), og.Box(-1, 1, 6)) for c in (1.0, 3.7)
+    )
+    np.testing.assert_allclose(plain, larger, 0, 1e-8)
+    np.testing.assert_allclose(plain[499::500], centers[499::500], 0, 0.01)
+
+
+def test_it_needs_only_a_projection():
+    class Hidden(PythonDomain):
+        diameter = 2.0
+
+    # Such a domain's reach is known only roughly, so the two games differ a little.
+    own, built_in = (LOSSES[:100].values(actions(LOSSES[:100], d)) for d in (Hidden(BALL), BALL))
+    assert own.sum() == pytest.approx(built_in.sum(), rel=0.25)
+
+
+def test_it_learns_the_curvature_of_squared_losses():
+    class Watched(Auto):
+        def reset(self, problem, rng):
+            super().reset(problem, rng)
+            banks.append(self.bank)
+
+    banks = []
+    og.run(STREAM, Watched())
+    first = np.abs(LOSSES[0].grad(BALL.center)).max()
+    assert banks[-1].curvature.value * first == pytest.approx(6, rel=0.4)  # the features' |a|^2
+
+
+def test_zero_gradients_leave_it_where_it_is():
+    played = actions(scaled(np.arange(1500) // 100 % 2))
+    assert not played[:101].any()
+    assert (played[200:301] == played[200]).all()
+    assert np.isfinite(played).all()
+
+
+@pytest.mark.parametrize(("round", "factor"), [(100, 1e12), (0, 1e-200)])
+def test_it_recovers_from_one_gradient_of_a_wild_size(round, factor):
+    losses = DriftingLeastSquares(6, 8000, period=2000, noise=0.3).losses()
+    roots = np.where(np.arange(8000) == round, np.sqrt(factor), 1.0)
+    wild = actions(Squared(roots[:, None] * losses.a, roots * losses.b))
+    late, usual = (losses.values(played)[6000:].sum() for played in (wild, actions(losses)))
+    assert late < 1.2 * usual
+
+
+def test_late_gradients_do_not_unsettle_it():
+    late = Dealt(LOSSES[:300], BALL).with_feedback(delay=10)
+    steps = [OGD(step) for step in (0.02, 0.04, 0.08)]
+    auto, *others = (np.sum(og.run(late, a).loss) for a in [Auto(), *steps])
+    assert auto < 1.2 * min(others)
+
+
+@pytest.mark.parametrize("dim", [1, 65])
+def test_it_beats_a_constant_step_at_either_end_of_the_dimensions(dim):
+    still = DriftingLeastSquares(dim, 4000, drift="still", noise=0.5)
+    agents = [Auto(), *(OGD(step / dim) for step in 2.0 ** np.arange(-7, 1))]
+    result = og.compare(still, agents, seeds=2, measures=["planted_regret"])
+    auto, *others = result.summary()["planted_regret"]
+    assert auto < min(others)
+
+
+def test_kalman_gains_are_those_of_weighted_ridge_regression():
+    rng = np.random.default_rng(0)
+    gains, gain, precision = KalmanGains(4, 5.0, copies=2), np.zeros(4), np.eye(4) / 5
+    for n, weight in zip(rng.normal(size=(30, 4)), rng.random(30), strict=True):
+        gains.observe(1, n, weight, gain)
+        precision += weight * np.outer(n, n)
+        np.testing.assert_allclose(gain, np.linalg.solve(precision, n), atol=1e-12)
+    gains.loosen(1, 0.5, 2.0)
+    expected = [5 * np.eye(4), np.linalg.inv(precision) / 2 + 2 * np.eye(4)]
+    np.testing.assert_allclose(gains.covariances, expected, atol=1e-12)
+
+
+def test_shared_weights_are_a_hidden_markov_models():
+    prior = belief = np.array([0.5, 0.3, 0.2])
+    mixture, transition = SharedWeights(prior, prior, 0.1), 0.9 * np.eye(3) + 0.1 * prior
+    for losses in np.random.default_rng(0).normal(size=(20, 3)):
+        mixture.losses[:] = losses + 1000
+        mixture.weigh()
+        mixture.share()
+        belief = belief * np.exp(-losses) @ transition
+        np.testing.assert_allclose(mixture.weights, belief / belief.sum())
+
+
+@pytest.mark.parametrize("simplex", [og.Simplex(3), PythonDomain(og.Simplex(3))])
+def test_on_a_simplex_what_all_coordinates_share_is_dropped(simplex):
+    directions = Directions(og.Replay(og.losses.Linear(np.ones((1, 3))), simplex).domain)
+    assert directions.split(np.full(3, 0.1)) == 0
+    g = np.array([11.0, 10.0, 9.0])
+    assert directions.split(g) == pytest.approx(np.sqrt(2))
+    np.testing.assert_allclose(g, np.array([1, 0, -1]) / np.sqrt(2))

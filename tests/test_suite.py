@@ -1,0 +1,148 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from helpers import PLUGIN, ROOT
+from typer.testing import CliRunner
+
+import onlinegym as og
+from onlinegym import agents
+from onlinegym.agents import OGD, Auto, FixedShare
+from onlinegym.api import FailedRunWarning
+from onlinegym.cli import app
+from onlinegym.registry import AGENTS
+from onlinegym.suite import TASKS, running
+from onlinegym.suite.checksums import CHECKSUMS, checksum
+from onlinegym.suite.reference import reference
+from onlinegym.suite.tasks import SEEDS, Task
+
+BY_NAME = {task.name: task for task in TASKS}
+LEADERBOARD = (ROOT / "docs" / "suite.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def two_tasks(monkeypatch):
+    monkeypatch.setattr(running, "TASKS", (BY_NAME["rain"], BY_NAME["evader"]))
+
+
+class Still(og.Agent):
+    def __init__(self, queries=1, needs="gradient", hindsight=False):
+        self.queries, self.needs, self.hindsight = queries, needs, hindsight
+
+    def reset(self, problem, rng):
+        self.x = problem.domain.center
+        if self.hindsight:
+            problem.hindsight  # noqa: B018
+
+    def update(self, oracle):
+        pass
+
+
+class Unlucky(Still):
+    """Crashes on one seed of the task with five dimensions."""
+
+    def reset(self, problem, rng):
+        super().reset(problem, rng)
+        self.doomed = problem.domain.dim == 5 and rng.bit_generator.seed_seq.entropy == 3
+
+    def update(self, oracle):
+        assert not self.doomed, "out of luck"
+
+
+@pytest.mark.parametrize("task", TASKS, ids=BY_NAME)
+def test_a_tasks_streams_are_those_of_its_version(task):
+    assert checksum(task) == pytest.approx(CHECKSUMS[task.name], rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    "name", ["correlated-features", "growing-losses", "outliers", "evader", "examiner"]
+)
+def test_the_suites_own_adversaries_keep_their_promises(name):
+    assert "constants" in og.check_adversary(BY_NAME[name].adversary)
+
+
+def test_a_changed_stream_is_refused(monkeypatch):
+    shorter = Task("rain", "real data", lambda: BY_NAME["rain"].adversary.part(1, 1459))
+    monkeypatch.setattr(running, "TASKS", (shorter,))
+    with pytest.raises(og.OnlineGymError, match="not those of version 1"):
+        og.run_suite(OGD())
+
+
+def test_auto_meets_its_targets_with_the_score_in_the_docs():
+    row = og.run_suite(Auto(), workers=1).agents.iloc[0]
+    assert row["score"] <= 0.7
+    assert row["worst"] <= 1.5
+    published = re.search(r"\| Auto \| 1 \| ([\d.]+) \|", LEADERBOARD)[1]
+    assert row["score"] == pytest.approx(float(published), abs=0.006)
+
+
+def test_the_leaderboard_has_every_algorithm():
+    for name in set(agents.__all__) - {"parts", "Optax", "Torch"}:
+        assert re.search(rf"\| {name}( \(.*\))? \|", LEADERBOARD), name
+
+
+def test_the_reference_is_the_best_of_a_fine_grid_played_in_numpy():
+    task, steps = BY_NAME["tiny-losses"], np.geomspace(1e4, 1e10, 200)
+    regrets = np.zeros(len(steps))
+    for seed in SEEDS:
+        x = np.zeros((len(steps), 5))
+        for losses, planted in task.adversary.stream(seed):
+            for a, b, model in zip(losses.a, losses.b, planted, strict=True):
+                errors = x @ a - b
+                regrets += (errors**2 - (model @ a - b) ** 2) / 2 / len(SEEDS)
+                x -= np.outer(steps * errors, a)
+                x /= np.maximum(np.sqrt((x * x).sum(axis=1, keepdims=True)), 1)
+    tuned = reference(task, 1)
+    assert tuned.regrets.mean() == pytest.approx(regrets.min(), rel=0.002)
+    assert tuned.step_size == pytest.approx(steps[regrets.argmin()], rel=0.1)
+
+
+def test_scores_leagues_refusals_and_crashes(two_tasks):
+    step = reference(BY_NAME["rain"], 1).step_size
+    entrants = {
+        "seer": Still(hindsight=True),
+        "asker": Still(queries=3),
+        "bandit": Still(needs="value"),
+        "unlucky": Unlucky(),
+        "still": Still(queries=0),
+        "tuned": OGD(step),
+    }
+    with pytest.warns(FailedRunWarning):
+        card = og.run_suite(entrants, workers=1)
+    table, tasks = card.agents.set_index("agent"), card.tasks.set_index(["agent", "task"])
+    assert list(table["league"].items()) == [
+        *((name, "gradients, 1 query") for name in ("tuned", "still", "unlucky")),
+        ("asker", "gradients, 3 queries"),
+        ("bandit", "values, 1 query"),
+        ("seer (hindsight)", "gradients, 1 query, hindsight"),
+    ]
+    assert table["rank"].fillna(0).tolist() == [1, 2, 0, 1, 1, 0]
+    assert tasks.loc[("tuned", "rain"), "score"] == pytest.approx(1)
+    assert tasks.loc[("still", "rain"), "regret"] == pytest.approx(1459 * np.log(2), rel=0.05)
+    still = table.loc["still"]
+    assert still["score"] == pytest.approx(np.sqrt(tasks.loc["still", "score"].prod()))
+    assert still["ci_low"] < still["score"] < still["ci_high"]
+    for name, status in (("unlucky", "failed"), ("seer (hindsight)", "cannot play")):
+        assert tasks.loc[name, "status"].tolist() == ["ok", status]
+        assert table.loc[name, ["score", "worst"]].isna().all()
+        assert card.abilities.loc[name].isna().tolist() == [False, True]
+
+
+def test_an_agent_that_can_play_no_task_is_an_error(two_tasks):
+    with pytest.raises(og.InputError, match=r"FixedShare can play no task.*Simplex"):
+        og.run_suite(FixedShare())
+
+
+def test_the_command_plays_a_plug_in_and_writes_the_report(two_tasks, tmp_path, monkeypatch):
+    monkeypatch.setattr(AGENTS, "_classes", dict(AGENTS._classes))
+    (plugin := tmp_path / "mine.py").write_text(PLUGIN.split("@og.register_adversary")[0])
+    options = ["suite", "--plugin", plugin, "--workers", 1, "--out", tmp_path / "out", "--json"]
+    done = CliRunner().invoke(app, list(map(str, options)))
+    document = json.loads(done.stdout)
+    assert done.exit_code == 0
+    assert [(row["agent"], row["rank"]) for row in document["agents"]] == [("SignDescent", 1)]
+    stored = og.load(document["out"]).runs.groupby("adversary")["dynamic_regret"].mean()
+    assert {row["task"]: row["regret"] for row in document["tasks"]} == pytest.approx(dict(stored))
+    page = (tmp_path / "out" / "report" / "index.html").read_text(encoding="utf-8")
+    assert f"{document['agents'][0]['score']:.2f}" in page[page.index("Leaderboard") :]
