@@ -8,7 +8,7 @@ import numpy as np
 import onlinegym as og
 from onlinegym import adversaries
 from onlinegym.agents import OGD, Auto
-from onlinegym.suite.reference import reference
+from onlinegym.suite.reference import tune
 from onlinegym.suite.tasks import SEEDS, Task
 
 STREAMS, MOST_OGD_ROUNDS = 100, 200
@@ -58,7 +58,7 @@ def random_stream(rng):
 
 
 def score(stream):
-    tuned = reference(Task("stream", "", lambda: stream), 1).regrets.mean()
+    tuned = tune(Task("stream", "", lambda: stream), 1).regrets.mean()
     runs = og.compare(stream, Auto(), SEEDS, workers=1, measures=["planted_regret"]).runs
     return runs["planted_regret"].mean() / tuned
 

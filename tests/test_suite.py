@@ -14,7 +14,7 @@ from onlinegym.cli import app
 from onlinegym.registry import AGENTS
 from onlinegym.suite import TASKS, running
 from onlinegym.suite.checksums import CHECKSUMS, checksum
-from onlinegym.suite.reference import reference
+from onlinegym.suite.reference import FINE, OCTAVES, reference, regrets_at, tune
 from onlinegym.suite.tasks import SEEDS, Task
 
 BY_NAME = {task.name: task for task in TASKS}
@@ -96,6 +96,14 @@ def test_the_reference_is_the_best_of_a_fine_grid_played_in_numpy():
     tuned = reference(task, 1)
     assert tuned.regrets.mean() == pytest.approx(regrets.min(), rel=0.002)
     assert tuned.step_size == pytest.approx(steps[regrets.argmin()], rel=0.1)
+    assert tuned.step_size == tune(task, 1).step_size
+
+
+@pytest.mark.parametrize("task", TASKS, ids=BY_NAME)
+def test_a_tasks_reference_step_beats_those_near_and_far(task):
+    best = OCTAVES[task.name]
+    regrets = regrets_at(task, [best + change for change in (-2, -FINE, 0, FINE, 2)], 1)
+    assert min(regrets, key=lambda octave: regrets[octave].mean()) == best
 
 
 def test_scores_leagues_refusals_and_crashes(two_tasks):

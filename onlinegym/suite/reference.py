@@ -1,6 +1,5 @@
 """The suite's yardstick: constant-step OGD, tuned in hindsight for each task."""
 
-import functools
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -14,6 +13,32 @@ from onlinegym.suite.tasks import SEEDS, Task
 COARSE = 2.0  # the first grid's spacing, in octaves
 FINE = 0.125  # the last one's
 MOST_OCTAVES = 60
+# The base-2 logarithms of the steps that `tune` finds. They are part of the version.
+OCTAVES = {
+    "still-regression": -6.25,
+    "still-classification": -4.5,
+    "switching-regression": -4.75,
+    "switching-experts": -4.875,
+    "walking-regression": -5.375,
+    "rotating-classification": -3.0,
+    "rare-coordinates": -2.375,
+    "rare-words": -3.625,
+    "uneven-features": -2.875,
+    "correlated-features": -2.5,
+    "tiny-losses": 22.75,
+    "growing-losses": -22.875,
+    "loud-noise": -8.25,
+    "outliers": -7.125,
+    "noisy-bowl": -6.0,
+    "circling-bowl": -3.25,
+    "wide-regression": -9.0,
+    "wide-classification": -6.875,
+    "evader": 0.125,
+    "examiner": 0.25,
+    "rain": -4.875,
+    "temperature": -6.625,
+    "carbon": -7.125,
+}
 
 
 class Reference(NamedTuple):
@@ -28,8 +53,12 @@ def regrets_at(task: Task, octaves: Iterable[float], workers: int | None) -> dic
     return {float(name): own.to_numpy() for name, own in runs.groupby("agent")[task.measure]}
 
 
-@functools.cache
 def reference(task: Task, workers: int | None = None) -> Reference:
+    octave = OCTAVES[task.name]
+    return Reference(2.0**octave, regrets_at(task, [octave], workers)[octave])
+
+
+def tune(task: Task, workers: int | None = None) -> Reference:
     """The best step on a grid that widens until its best is inside, and is then refined there."""
     adversary = task.adversary
     steepest = adversary.constants.gradient_bound or 1.0
