@@ -122,6 +122,20 @@ def test_a_randomised_agent_is_not_convicted_by_its_own_coins():
     assert not found.violated
 
 
+def test_nor_is_one_that_tosses_them_only_on_the_sequence_found():
+    class Cornered(Still):
+        def reset(self, problem, rng):
+            self.rng, self.x, self.pushed = rng, np.zeros(1), 0.0
+
+        def update(self, oracle):
+            self.pushed += abs(oracle.grad(self.x)[0])
+            self.x = self.rng.choice([-1.0, 1.0], 1) * (self.pushed > 7.9)
+
+    found = og.worst_case(Cornered(), guarantee=10, domain=LINE, regret="dynamic", **QUICK)
+    assert not found.violated
+    assert found.mean == pytest.approx(1, abs=0.1)
+
+
 def test_a_sequence_that_breaks_the_agent_is_kept(tmp_path):
     class Reckless(Still):
         def update(self, oracle):
@@ -189,6 +203,8 @@ def test_files_are_never_overwritten_and_bad_ones_are_refused(tmp_path):
         (text.replace('"version": 1', '"version": 2'), "format version 2"),
         (text.replace('"kind": "Linear"', '"kind": "Custom"'), "Unknown family"),
         (text.replace('"losses"', '"loss"'), "lacks 'losses'"),
+        (json.dumps(json.loads(text) | {"domain": None}), "'domain' must be a JSON object"),
+        (text.replace('"radius": 1.0', f'"radius": {10**400}'), "too large"),
         (text[:-20], "Cannot read"),
         ("[]", "not written by"),
     ):

@@ -68,6 +68,9 @@ def _read(file: Path) -> dict[str, Any]:
             f"it has format version {content['version']!r}, but this onlinegym reads only "
             f"version {FORMAT_VERSION}"
         )
+    for name in ("domain", "losses", "constants"):
+        if not isinstance(content[name], dict):
+            raise InputError(f"its {name!r} must be a JSON object")
     return content
 
 
@@ -85,11 +88,11 @@ class SavedLosses(Replay):
     def __init__(self, path: str | os.PathLike[str], horizon: int | None = None) -> None:
         try:
             content = _read(Path(path).expanduser())
-            shape, arrays = dict(content["domain"]), dict(content["losses"])
+            shape, arrays = content["domain"], content["losses"]
             domain = DOMAINS[choice("domain", shape.pop("kind"), DOMAINS)](**shape)
             sequence = getattr(losses, choice("family", arrays.pop("kind"), FAMILIES))(**arrays)
             constants, self.about = losses.Constants(**content["constants"]), content["about"]
-        except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
+        except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise InputError(f"Cannot read the losses in {path}: {cause}.") from None
         super().__init__(sequence, domain, horizon, constants)

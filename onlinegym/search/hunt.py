@@ -43,7 +43,7 @@ class Hunt:
         self, objective: Objective, spaces: Sequence[Space], evaluations: int, seed: int
     ) -> None:
         self._objective, self._evaluations, self._seed = objective, evaluations, seed
-        self._rng, self._seeds = np.random.default_rng(seed), range(1)
+        self._rng, self._seeds = np.random.default_rng(seed), SEARCHED_SEEDS[:1]
         self._obstacle: Exception | None = None
         self.space, self._layout, self._genes = self._probe(spaces)
         self.sample = self.space.candidate(self._layout.plan(self._genes))
@@ -67,10 +67,11 @@ class Hunt:
     def _is_random(self) -> bool:
         layout = EveryRound(self.space.horizon, self.space.width)
         varied = layout.plan(layout.random(self._rng))._replace(scale=self._genes[0])
-        for candidate in (self.sample, self.space.candidate(varied)):
-            if len({self._score(candidate, [seed]) for seed in SEARCHED_SEEDS}) > 1:
-                return True
-        return False
+        candidates = self.sample, self.space.candidate(varied)
+        return any(self._varies(candidate, SEARCHED_SEEDS) for candidate in candidates)
+
+    def _varies(self, candidate: Candidate, seeds: Sequence[int]) -> bool:
+        return len({self._score(candidate, [seed]) for seed in seeds}) > 1
 
     def _score(self, candidate: Candidate, seeds: Sequence[int] = ()) -> float:
         scores = []
@@ -98,8 +99,10 @@ class Hunt:
             return scores[-1]
 
         plan = maximise(score, self._layout, self._genes, self._evaluations // games, self._rng)
-        adversary = _published(space.candidate(plan))
-        seeds = REPORTED_SEEDS if games > 1 else range(1)
+        worst = space.candidate(plan)
+        # An agent may toss its coins only on such sequences as the search has led it to.
+        randomised = games > 1 or self._varies(worst, [*REPORTED_SEEDS, *self._seeds])
+        adversary, seeds = _published(worst), REPORTED_SEEDS if randomised else range(1)
         reports = [self._objective.report(adversary, seed) for seed in seeds]
         players, applied = self._objective.players(), sum(value > -math.inf for value in scores)
         return WorstCase(adversary, space, players, reports, self._seed, len(scores), applied)
