@@ -83,6 +83,13 @@ def test_late_gradients_do_not_unsettle_it():
     assert auto < 1.2 * min(others)
 
 
+def test_in_a_longer_game_with_late_gradients_it_beats_every_constant_step():
+    late = og.Replay(LOSSES, BALL).with_feedback(delay=10)
+    steps = [OGD(step) for step in np.geomspace(0.005, 0.16, 11)]
+    auto, *others = (og.run(late, a).loss for a in [Auto(), *steps])
+    assert auto < min(others)
+
+
 @pytest.mark.parametrize("dim", [1, 65])
 def test_it_beats_a_constant_step_at_either_end_of_the_dimensions(dim):
     still = DriftingLeastSquares(dim, 4000, drift="still", noise=0.5)
