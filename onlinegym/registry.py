@@ -1,10 +1,15 @@
 """Finds agents and adversaries by name: built in, registered, or offered by installed packages."""
 
+import contextlib
 import importlib
 import warnings
+from collections.abc import Iterator
 from importlib.metadata import EntryPoint, entry_points
 
 from onlinegym.errors import InputError, describe, unknown
+
+# Built-in names that a user may well choose too. Then the name means the user's class.
+YIELDING = ("auto", "savedlosses")
 
 
 def _key(name: str) -> str:
@@ -28,14 +33,24 @@ class Registry:
         if not cls.__module__.startswith(self.package):
             importlib.import_module(self.package)
         _, earlier = self._classes.get(_key(name), (name, cls))
-        if earlier is not cls and earlier.__module__.startswith(self.package):
+        built_in = earlier is not cls and earlier.__module__.startswith(self.package)
+        if built_in and _key(name) not in YIELDING:
             raise InputError(f"{name} is the name of a built-in {self.kind}; rename your class.")
-        if earlier.__module__ != cls.__module__:  # the same module is a notebook cell run again
+        # The same module is a notebook cell that was run again.
+        if not built_in and earlier.__module__ != cls.__module__:
             warnings.warn(
                 f"{cls.__module__}.{name} replaces the {self.kind} {earlier.__module__}.{name}.",
                 stacklevel=3,
             )
         self._classes[_key(name)] = (name, cls)
+
+    @contextlib.contextmanager
+    def additions(self) -> Iterator[list[str]]:
+        """When the block ends, the list holds the names that were registered in it."""
+        importlib.import_module(self.package)
+        before, added = dict(self._classes), list[str]()
+        yield added
+        added += [entry[0] for key, entry in self._classes.items() if entry != before.get(key)]
 
     def offered(self) -> list[EntryPoint]:
         return list(entry_points(group=self.package))
@@ -51,10 +66,13 @@ class Registry:
 
     def get(self, name: str) -> type:
         importlib.import_module(self.package)
-        if _key(name) not in self._classes:
-            point = next((p for p in self.offered() if _key(p.name) == _key(name)), None)
-            if point is None:
-                raise unknown(self.kind, name, self.names())
+        _, known = self._classes.get(_key(name), (name, None))
+        yields = _key(name) in YIELDING and known and known.__module__.startswith(self.package)
+        offers = self.offered() if known is None or yields else ()
+        point = next((p for p in offers if _key(p.name) == _key(name)), None)
+        if point is None and known is None:
+            raise unknown(self.kind, name, self.names())
+        if point is not None:
             try:
                 self.add(point.load(), point.name)
             except Exception as error:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from helpers import PLUGIN, ROOT, WEATHER, command, python
@@ -19,10 +20,11 @@ def test_the_demonstration(tmp_path):
     output = succeeded(command("compare", cwd=tmp_path))
     (folder,) = (tmp_path / "runs").iterdir()
     summary = og.load(folder).summary()
-    assert len(summary) == 6
+    assert len(summary) == 7
+    assert "Auto" in set(summary["agent"])
     for row in summary.itertuples():
         line = next(line for line in output.splitlines() if line.startswith(row.agent + " "))
-        assert float(line.split()[1]) == pytest.approx(row.dynamic_regret, rel=1e-3)
+        assert float(line.split()[2]) == pytest.approx(row.dynamic_regret, rel=1e-3)
     assert f"--logdir runs/{folder.name}" in output
 
 
@@ -42,7 +44,7 @@ def test_a_users_file_beside_their_own_agents_module(tmp_path):
     columns = ["--target", "temp_max", "--features", "temp_min,wind,precipitation"]
     done = command("compare", "--data", WEATHER, *columns, "--json", cwd=tmp_path)
     runs = json.loads(succeeded(done))["runs"]
-    assert [run["compiled"] for run in runs] == [True] * 6
+    assert [run["compiled"] for run in runs] == [True] * 7
 
 
 def test_a_plugin_file(tmp_path):
@@ -55,15 +57,25 @@ def test_a_plugin_file(tmp_path):
     assert "SignDescent" in succeeded(command("list", "--plugin", "agents.py", cwd=tmp_path))
 
 
+def test_a_users_own_auto_keeps_its_name(tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGIN.replace("SignDescent", "Auto"))
+    done = command("compare", "--plugin", "mine.py", *SMALL, "--json", cwd=tmp_path)
+    runs = json.loads(succeeded(done))["runs"]
+    assert [run["compiled"] for run in runs if run["agent"] == "Auto"] == [False] * 2
+
+
 def test_entry_points(tmp_path):
     (tmp_path / "theirs.py").write_text(PLUGIN)
     (info := tmp_path / "theirs-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: theirs\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(
         "[onlinegym.agents]\nSignDescent = theirs:SignDescent\nBroken = theirs:Missing\n"
+        "Auto = theirs:SignDescent\n"
         "[onlinegym.adversaries]\nRunaway = theirs:Runaway\n"
     )
     done = command("compare", "runaway", "--agent", "sign-descent", *SMALL, "--json", cwd=tmp_path)
+    assert json.loads(succeeded(done))["summary"][0]["agent"] == "SignDescent"
+    done = command("compare", "--agent", "Auto", *SMALL, "--json", cwd=tmp_path)
     assert json.loads(succeeded(done))["summary"][0]["agent"] == "SignDescent"
     assert "cannot be loaded" in succeeded(command("list", "--json", cwd=tmp_path))
     script = (
@@ -125,11 +137,11 @@ def test_a_mistake_gives_one_line_and_writes_nothing(tmp_path, arguments, messag
     ("script", "expected"),
     [
         ("gymnasium_loop", "static regret: -"),
-        ("custom_agent", "SignDescent      5       0"),
-        ("custom_adversary", "Runaway AdaGrad      3       0"),
-        ("comparison", "SparseQuadratics      OAGD     20       0"),
-        ("real_data", "AdaGrad(): RMS error 3.50 C"),
+        ("custom_agent", r"SignDescent +2 +332\.2 "),
+        ("custom_adversary", r"Runaway AdaGrad +1 +9\.455 "),
+        ("comparison", r"SparseQuadratics +OGD +\d +76\.25 "),
+        ("real_data", r"AdaGrad\(\): RMS error 3\.50 C"),
     ],
 )
 def test_examples(tmp_path, script, expected):
-    assert expected in succeeded(python(ROOT / "examples" / f"{script}.py", cwd=tmp_path))
+    assert re.search(expected, succeeded(python(ROOT / "examples" / f"{script}.py", cwd=tmp_path)))

@@ -12,6 +12,7 @@ from typing import Any
 from onlinegym.adversaries import Adversary, Table
 from onlinegym.errors import InputError, OnlineGymError
 from onlinegym.experiments import Result, Tuning, run, store
+from onlinegym.experiments.blas import one_blas_thread
 from onlinegym.experiments.conduct import conduct
 from onlinegym.experiments.execute import Heat, Runner
 from onlinegym.experiments.folder import ResultFolder, claimed
@@ -94,7 +95,7 @@ def carry_out(
             stack.enter_context(claimed(Path(out).expanduser(), resumable=True))
             folder = ResultFolder(Path(out).expanduser(), manifest)
         try:
-            with progress_bar(plan.total_rounds, progress) as advance:
+            with progress_bar(plan.total_rounds, progress) as advance, one_blas_thread():
                 runner = Runner(crew, folder.journal if folder else None, advance)
                 result, heats = conduct(plan, manifest, runner)
             if runner.reused:

@@ -26,15 +26,14 @@ def check_command(
     from onlinegym.checks import check_adversary, check_agent
 
     announce_compiling()
-    known = [*AGENTS.names(), *ADVERSARIES.names()]
-    load_plugins(plugin)
-    choices = [*AGENTS.names(), *ADVERSARIES.names()]
-    if not (names := names or [name for name in choices if name not in known]):
+    with AGENTS.additions() as agents, ADVERSARIES.additions() as adversaries:
+        load_plugins(plugin)
+    if not (names := names or [*agents, *adversaries]):
         raise InputError("Name an agent or adversary, or give a --plugin that registers one.")
     failed = False
     for name, settings in map(specs.parse, names):
         if name not in AGENTS and name not in ADVERSARIES:
-            raise unknown("agent or adversary", name, choices)
+            raise unknown("agent or adversary", name, [*AGENTS.names(), *ADVERSARIES.names()])
         party = build((AGENTS if name in AGENTS else ADVERSARIES).get(name), settings)
         try:
             passed = check_agent(party) if name in AGENTS else check_adversary(party)

@@ -15,7 +15,7 @@ from onlinegym.plugins import load_plugins
 from onlinegym.registry import ADVERSARIES, AGENTS
 
 BANDIT_AGENTS = ("BanditGD:points=1", "BanditGD:points=2")
-DEFAULT_AGENTS = ("OGD", "OMGD", "AdaGrad", "MAdaGrad", "MMAdaGrad", "OAGD")
+DEFAULT_AGENTS = ("OGD", "OMGD", "AdaGrad", "MAdaGrad", "MMAdaGrad", "OAGD", "Auto")
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def compare_command(
     agent: Annotated[
         list[str] | None,
         Option(
-            help="Name:setting=value,... Repeatable. Default: six built-in ones, and plug-ins'."
+            help="Name:setting=value,... Repeatable. Default: seven built-in ones, and plug-ins'."
         ),
     ] = None,
     data: table.File = None,
@@ -90,13 +90,14 @@ def compare_command(
     """Compare agents by dynamic regret. With no arguments, run a demonstration."""
     from onlinegym.api import compare
 
-    known, folder = AGENTS.names(), out or new_folder()
-    load_plugins(plugin)
+    folder = out or new_folder()
+    with AGENTS.additions() as added:
+        load_plugins(plugin)
     with playing(f"The same command with --out {folder} resumes."):
         usual = (
             BANDIT_AGENTS if specs.parse(f":{feedback or ''}")[1].get("bandit") else DEFAULT_AGENTS
         )
-        named = agent or [*usual, *(name for name in AGENTS.names() if name not in known)]
+        named = agent or list(dict.fromkeys([*usual, *added]))
         agents = [specs.make_agent(spec) for spec in named]
         chosen = adversaries or ([] if data else ["DriftingLeastSquares"])
         rivals = [_adversary(spec, dim, horizon, domain) for spec in chosen]

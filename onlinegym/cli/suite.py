@@ -9,6 +9,7 @@ from typer import Option
 from onlinegym import specs
 from onlinegym.cli.options import JsonOption, PluginOption, WorkersOption
 from onlinegym.cli.output import new_folder, playing, show
+from onlinegym.described import settings_of
 from onlinegym.plugins import load_plugins
 from onlinegym.registry import AGENTS
 
@@ -36,16 +37,16 @@ def suite_command(
     from onlinegym.suite import run_suite
     from onlinegym.suite.tables import terminal_tables
 
-    known = AGENTS.names()
-    load_plugins(plugin)
-    named = agent or [name for name in AGENTS.names() if name not in known]
-    if everyone:  # the adapters, which are not compiled, are no algorithms of their own
-        asked = {AGENTS.get(name) for name, given in map(specs.parse, named) if not given}
-        classes = [getattr(built_in, name) for name in built_in.__all__]
-        named += [c.__name__ for c in classes if getattr(c, "compiled", False) and c not in asked]
+    with AGENTS.additions() as added:
+        load_plugins(plugin)
     folder = out or new_folder()
     with playing(f"To go on, repeat the command with --out {folder}"):
-        agents = [specs.make_agent(spec) for spec in named or DEFAULT_AGENTS]
+        named = agent or added or (() if everyone else DEFAULT_AGENTS)
+        agents = [specs.make_agent(spec) for spec in named]
+        if everyone:  # the adapters, which are not compiled, are no algorithms of their own
+            asked = {type(given) for given in agents if not settings_of(given)}
+            classes = [getattr(built_in, name) for name in built_in.__all__]
+            agents += [c() for c in classes if getattr(c, "compiled", False) and c not in asked]
         card = run_suite(agents, folder, workers)
     if as_json:
         print(card.as_json())

@@ -3,7 +3,7 @@
 from numba.core.errors import NumbaError as CompileError
 
 from onlinegym.compiler import lowering
-from onlinegym.compiler.clock import running_time
+from onlinegym.compiler.clock import thread_clock, wall_clock
 from onlinegym.compiler.kernels import compiled_with_caller, kernel, undispatched, when_compiled
 from onlinegym.compiler.objects import Compilable, is_compilable, opts_in, python_only
 
@@ -16,7 +16,8 @@ __all__ = [
     "lowering",
     "opts_in",
     "python_only",
-    "running_time",
+    "thread_clock",
     "undispatched",
+    "wall_clock",
     "when_compiled",
 ]

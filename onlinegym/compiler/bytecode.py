@@ -28,6 +28,10 @@ def attributes_read(function: Callable[..., Any]) -> tuple[str, ...]:
     return _names(function, "LOAD_ATTR", "LOAD_METHOD")
 
 
+def globals_read(function: Callable[..., Any]) -> tuple[str, ...]:
+    return _names(function, "LOAD_GLOBAL", "LOAD_NAME")
+
+
 def attributes_assigned(function: Callable[..., Any]) -> tuple[str, ...]:
     return _names(function, "STORE_ATTR")
 
@@ -46,9 +50,7 @@ def frozen_values(function: Callable[..., Any], seen: tuple[Any, ...] = ()) -> t
     Numba freezes these when it compiles, so compiled code is good only while they stay the same.
     Any of those kernels that has gone stale is renewed on the way.
     """
-    pending: list[Any] = [
-        function.__globals__.get(name) for name in _names(function, "LOAD_GLOBAL")
-    ]
+    pending: list[Any] = [function.__globals__.get(name) for name in globals_read(function)]
     pending += [cell.cell_contents for cell in function.__closure__ or ()]
     frozen: list[Any] = []
     modules = set()

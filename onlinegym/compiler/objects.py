@@ -152,7 +152,8 @@ class _Class:
         self.left_out = (arguments | self.constants) - read - self.assigned
 
 
-_describe_class: Callable[[type], _Class] = functools.cache(_Class)
+_describe_class: Any = functools.cache(_Class)
+forget_classes = _describe_class.cache_clear
 
 
 def opts_in(instance: Compilable) -> bool:

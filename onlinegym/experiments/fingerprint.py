@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from onlinegym.adversaries import Adversary, Replay
-from onlinegym.compiler.bytecode import _names, attributes_read, imports
+from onlinegym.compiler.bytecode import attributes_read, globals_read, imports
 from onlinegym.compiler.cache import BUILD_DIGEST
 from onlinegym.described import Described, arguments_of, is_built_in
 from onlinegym.domains import GameDomain
@@ -101,7 +101,7 @@ class _Digests:
         module, name = function.__globals__.get("__name__"), function.__code__.co_qualname
         if not is_users(module, self._own):
             return module, name, library_version(module), cells
-        names = _names(function, "LOAD_GLOBAL", "LOAD_NAME")
+        names = globals_read(function)
         read = [function.__globals__.get(name) for name in names]
         if not LOOKUPS_BY_NAME.isdisjoint(names + attributes_read(function)):
             read += [value for n, value in function.__globals__.items() if not n.startswith("_")]

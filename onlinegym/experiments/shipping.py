@@ -14,8 +14,9 @@ import cloudpickle
 
 from onlinegym.compiler import kernel
 from onlinegym.compiler.cache import SOURCE_DIGEST
-from onlinegym.compiler.objects import _describe_class
+from onlinegym.compiler.objects import forget_classes
 from onlinegym.errors import InputError, describe
+from onlinegym.experiments.blas import one_blas_thread
 from onlinegym.experiments.ownership import is_users, packages_of
 from onlinegym.experiments.play import Outcome, Task, play
 from onlinegym.experiments.witness import Openings, openings
@@ -98,13 +99,14 @@ def _unpacker(origin: Origin) -> Any:
     if origin.source != SOURCE_DIGEST:
         raise InputError("A worker has another version of onlinegym. Install the same everywhere.")
     # A class may come again with other code or constants.
-    _describe_class.cache_clear()  # type: ignore[attr-defined]
+    forget_classes()
     return functools.lru_cache(8)(pickle.loads)
 
 
 def play_shipped(
     origin: Origin, contest: bytes, agents: bytes, seed: int, doubted: list[str]
 ) -> tuple[list[Outcome], Openings]:
+    one_blas_thread()
     unpack = _unpacker(origin)
     task = Task(unpack(contest), unpack(agents), seed)
     return play(task), openings(task, doubted)

@@ -6,7 +6,7 @@ import numpy as np
 
 from onlinegym.adversaries.base import Adversary
 from onlinegym.arguments import Array, choice, count
-from onlinegym.compiler import CompileError, is_compilable, kernel, running_time
+from onlinegym.compiler import CompileError, is_compilable, kernel, thread_clock, wall_clock
 from onlinegym.described import check_unchanged, is_built_in
 from onlinegym.errors import InputError, RuleError, RunError, describe
 from onlinegym.game.agent import MAX_QUERIES, NEEDS, Agent, Problem
@@ -91,10 +91,12 @@ class Match:
         if compiled and not self.compiled:  # Python code may have changed an attribute's type
             self.agent._forget_type()
         self.compiled &= compiled
+        # Python code may work on other threads or on a GPU.
+        loop, clock = (_play_block, thread_clock) if compiled else (_play_rounds, wall_clock)
         try:
-            began = running_time()
-            (_play_block if compiled else _play_rounds)(self.agent, self.referee, len(losses))
-            self.seconds += running_time() - began
+            began = clock()
+            loop(self.agent, self.referee, len(losses))
+            self.seconds += clock() - began
         except Breach as breach:
             raise self.referee.explain(breach) from None
         except RuleError:
