@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from onlinegym import Agent, Guarantee, InputError, Oracle, Problem, register_agent
 from onlinegym.arguments import choice, positive
+from onlinegym.compiler import aligned_zeros
 from onlinegym.compiler.vectors import mix
 
 from .bounds.yang import oagd_guarantees, theorem_parameters
@@ -32,7 +33,7 @@ class OAGD(Agent):
             variation, so the agent is given hindsight.
     """
 
-    compiled = True
+    compiled = _in_lanes = True
 
     def __init__(
         self,
@@ -57,7 +58,7 @@ class OAGD(Agent):
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         self.domain, self.x = problem.domain, problem.starting_point(self.start)
         self.map = MIRROR_MAPS[self.mirror](self.domain, self.x)
-        self.y, self.g = np.zeros((2, self.domain.dim))
+        self.y, self.g = aligned_zeros(self.domain.dim), aligned_zeros(self.domain.dim)
         alpha, gamma = self.step_size, self.gamma
         if self.theorem:
             alpha, gamma = theorem_parameters(problem.hindsight, self.theorem, self.mirror, self.x)

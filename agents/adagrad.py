@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from onlinegym import Agent, Guarantee, InputError, Oracle, Problem, kernel, register_agent
 from onlinegym.arguments import Array, choice, count, positive
+from onlinegym.compiler import aligned_zeros, choose
 
 from .bounds.adagrad import convex_guarantees, theorem_6, theorem_9
 from .parts.steps import (
@@ -27,11 +28,11 @@ def _step(x: Array, g: Array, m: Array, v: Array, h: Array, alpha: float, beta: 
         m[i] = beta * m[i] + (1 - beta) * g[i]
         v[i] += g[i] * g[i]
         h[i] = math.sqrt(v[i])
-        x[i] -= alpha * m[i] / h[i] if h[i] != 0 else 0.0
+        x[i] -= choose(h[i] != 0, alpha * m[i] / h[i], 0.0)
 
 
 class _AdaGrad(Agent):
-    compiled = True
+    compiled = _in_lanes = True
 
     def __init__(self, step_size: float | None, start: ArrayLike | None) -> None:
         self.step_size, self.start = optional_step(step_size), start
@@ -42,8 +43,9 @@ class _AdaGrad(Agent):
             self.domain.diameter / math.sqrt(2 * dim * (problem.horizon if mean else 1)) / slots
         )
         self.alpha, self.beta, self.mean, self.t = self.step_size or default, beta, mean, 0
-        self.x, self.g = problem.starting_point(self.start), np.zeros(dim)
-        self.m, self.v, self.h = np.zeros((3, slots, dim))
+        self.x = problem.starting_point(self.start)
+        self.g, self.h = aligned_zeros(dim), aligned_zeros(dim)
+        self.m, self.v = aligned_zeros(slots, dim), aligned_zeros(slots, dim)
 
     def update(self, oracle: Oracle) -> None:
         self.t += 1
@@ -51,8 +53,8 @@ class _AdaGrad(Agent):
         alpha = self.alpha * math.sqrt(self.t) if self.mean else self.alpha
         for j in range(len(self.m)):
             g = oracle.grad(self.x, self.g)
-            _step(self.x, g, self.m[j], self.v[j], self.h[j], alpha, self.beta)
-            self.domain.project_in_place(self.x, self.h[j])
+            _step(self.x, g, self.m[j], self.v[j], self.h, alpha, self.beta)
+            self.domain.project_in_place(self.x, self.h)
 
 
 @register_agent

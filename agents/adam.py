@@ -41,7 +41,7 @@ class Adam(Agent):
         start: The first action (default: the domain's centre).
     """
 
-    compiled = True
+    compiled = _in_lanes = True
     keeps_peak = False
 
     def __init__(

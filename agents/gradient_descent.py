@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from onlinegym import Agent, Guarantee, Oracle, Problem, register_agent
+from onlinegym.compiler import aligned_zeros
 
 from .bounds.descent import ogd_guarantees, omgd_guarantees
 from .parts.steps import (
@@ -18,14 +19,14 @@ from .parts.steps import (
 
 
 class _GradientDescent(Agent):
-    compiled = True
+    compiled = _in_lanes = True
 
     def __init__(self, step_size: float | None, start: ArrayLike | None) -> None:
         self.step_size, self.start = optional_step(step_size), start
 
     def _begin(self, problem: Problem, steps: Steps, repeats: int) -> None:
         self.domain, self.steps, self.repeats = problem.domain, steps, repeats
-        self.x, self.g = problem.starting_point(self.start), np.zeros(problem.domain.dim)
+        self.x, self.g = problem.starting_point(self.start), aligned_zeros(problem.domain.dim)
 
     def update(self, oracle: Oracle) -> None:
         x = self.x

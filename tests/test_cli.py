@@ -24,7 +24,7 @@ def test_the_demonstration(tmp_path):
     assert "Auto" in set(summary["agent"])
     for row in summary.itertuples():
         line = next(line for line in output.splitlines() if line.startswith(row.agent + " "))
-        assert float(line.split()[2]) == pytest.approx(row.dynamic_regret, rel=1e-3)
+        assert float(line.split()[3]) == pytest.approx(row.dynamic_regret, rel=1e-3)
     assert f"--logdir runs/{folder.name}" in output
 
 

@@ -39,7 +39,7 @@ def test_theorem_9s_second_branch_is_false_as_printed():
     loss, gamma = og.losses.DiagonalQuadratic([[0.001]], [[-10]]), 0.05
     agent = MMAdaGrad(step_size=10, momentum=0, inner_steps=2, start=[1])
     run = og.run(og.Replay(loss, UNIT), agent)
-    weighted_smoothness, h = 0.001 / agent.h.min(), agent.h.max()
+    weighted_smoothness, h = 0.001 / agent.v.min() ** 0.5, agent.v.max() ** 0.5
     # With one round and no momentum, only the start's distance and the diameter remain, both 1.
     printed = loss.grad([0]).item() ** 2 / (2 * gamma) + (weighted_smoothness + gamma) * 2 * h
     assert (run.measure("dynamic_regret").value, printed) == pytest.approx((0.0105, 0.0043))

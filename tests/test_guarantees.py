@@ -108,7 +108,7 @@ def test_bounds_equal_their_formulas_computed_apart(monkeypatch):
     class Spied(MMAdaGrad):
         def update(self, oracle):
             super().update(oracle)
-            seen.append(self.h.copy())
+            seen.append(np.sqrt(self.v))
 
     seen, alpha = [], 0.05
     og.run(adversary, Spied(alpha, beta, 500))

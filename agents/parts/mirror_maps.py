@@ -6,6 +6,7 @@ import numpy as np
 
 from onlinegym import Compilable, InputError, Simplex, kernel
 from onlinegym.arguments import Array
+from onlinegym.compiler import aligned_empty
 from onlinegym.compiler.vectors import add_scaled, copy_into
 from onlinegym.domains import GameDomain
 
@@ -13,10 +14,11 @@ from onlinegym.domains import GameDomain
 class Euclidean(Compilable):
     """V(y, z) = |y - z|^2 / 2. The current point is `z`."""
 
-    compiled = True
+    compiled = _in_lanes = True
 
     def __init__(self, domain: GameDomain, start: Array) -> None:
-        self.domain, self.z, self.sup_norm = domain, start.copy(), False
+        self.domain, self.z, self.sup_norm = domain, aligned_empty(len(start)), False
+        self.z[:] = start
 
     def look_ahead(self, step: float, g: Array, out: Array) -> None:
         """Where a step would lead, without taking it."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from onlinegym import Compilable, InputError, kernel
 from onlinegym.arguments import Array, count
+from onlinegym.compiler import choose
 from onlinegym.compiler.vectors import add_scaled, copy_into, dot
 from onlinegym.domains import GameDomain
 from onlinegym.domains.base import ExactDomain
@@ -14,7 +15,7 @@ MAX_MATRIX_NUMBERS = 10**8
 @kernel(elementwise=True)
 def _divide(x: Array, step: float, direction: Array, h: Array) -> None:
     for i in range(len(x)):
-        x[i] -= step * direction[i] / h[i] if h[i] != 0 else 0.0
+        x[i] -= choose(h[i] != 0, step * direction[i] / h[i], 0.0)
 
 
 @kernel
@@ -35,7 +36,7 @@ def _average(m: Array, v: Array, g: Array, beta1: float, beta2: float) -> None:
 class Moments(Compilable):
     """Moving averages `m` of the gradients and `v` of their squares, in a row for each copy."""
 
-    compiled = True
+    compiled = _in_lanes = True
 
     def __init__(self, dim: int, copies: int = 1) -> None:
         self.m, self.v = np.zeros((2, copies, dim))

@@ -38,7 +38,7 @@ class Steps(Compilable):
     The norm is the largest coordinate if `sup_norm`, as the entropy map asks.
     """
 
-    compiled = True
+    compiled = _in_lanes = True
 
     def __init__(self, schedule: str, scale: float, sup_norm: bool = False) -> None:
         self.sup_norm = sup_norm

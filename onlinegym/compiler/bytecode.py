@@ -2,6 +2,7 @@
 
 import dis
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
 from typing import Any
@@ -34,6 +35,13 @@ def globals_read(function: Callable[..., Any]) -> tuple[str, ...]:
 
 def attributes_assigned(function: Callable[..., Any]) -> tuple[str, ...]:
     return _names(function, "STORE_ATTR")
+
+
+def has_sum(function: Callable[..., Any]) -> bool:
+    """Whether it adds to a local variable, or has NumPy add things up."""
+    pairs = itertools.pairwise(_instructions(function.__code__))
+    adds = any(a.argrepr in ("+=", "-=") and "STORE_FAST" in b.opname for a, b in pairs)
+    return adds or not {"sum", "mean"}.isdisjoint(attributes_read(function))
 
 
 def imports(function: Callable[..., Any]) -> Iterator[tuple[str, Any, int]]:

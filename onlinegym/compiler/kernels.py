@@ -2,30 +2,38 @@
 
 import functools
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, cast, overload
 
 import numba
 import numba.extending
 from numba.core.compiler_lock import global_compiler_lock
 
-from onlinegym.compiler.bytecode import frozen_values
+from onlinegym.compiler.bytecode import frozen_values, has_sum
 from onlinegym.compiler.cache import DiskCache
 from onlinegym.compiler.checks import CheckedCompiler
 from onlinegym.compiler.objects import Compilable, Function
 from onlinegym.described import is_built_in
 
-# Of the fast-math flags, only those that leave NaN and infinity checks intact. With "nsz" as
-# well, isfinite(a + b) would be folded to True.
 OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
-    "fastmath": {"reassoc", "contract"},
     "no_cfunc_wrapper": True,
     "pipeline_class": CheckedCompiler,
 }
+# Of the fast-math flags, only those that leave NaN and infinity checks intact. With "nsz" as
+# well, isfinite(a + b) would be folded to True.
+REORDERING = {"reassoc", "contract"}
+SHORT = 20  # the most coordinates that a `summing` kernel adds up in order
+
+
+def _options(source: Callable[..., Any]) -> dict[str, Any]:
+    """Arithmetic is as written, except in a function that has a sum to vectorise."""
+    reorders = getattr(source, "reorder", True) and has_sum(source)
+    return OPTIONS | {"fastmath": REORDERING if reorders else False}
 
 
 def _inner_options(source: Callable[..., Any]) -> dict[str, Any]:
-    return OPTIONS | {"forceinline": True} | getattr(source, "compile_options", {})
+    return _options(source) | {"forceinline": getattr(source, "inline", True)}
 
 
 def inner_dispatcher(source: Callable[..., Any]) -> Any:
@@ -48,7 +56,7 @@ def when_compiled(substitute: Callable[..., Any]) -> Callable[[Function], Functi
 
 def compiled_with_caller(function: Function) -> Function:
     """Compile a function only as part of compiled code. NumPy code called once gains nothing."""
-    vars(function)["compile_options"] = {"forceinline": False}
+    vars(function)["inline"] = False
     return when_compiled(function)(function)
 
 
@@ -71,9 +79,7 @@ def kernel(
     """
     if function is None:
         return functools.partial(kernel, long=long, reorder=reorder, elementwise=elementwise)
-    function.elementwise = elementwise
-    exactness = {} if reorder else {"fastmath": False}
-    function.compile_options = exactness | {"forceinline": not long}
+    function.elementwise, function.reorder, function.inline = elementwise, reorder, not long
     built_in = is_built_in(function)
     outer: Any = None
     inner = frozen = None
@@ -88,7 +94,7 @@ def kernel(
             renew((call,))
         if outer is None:
             with global_compiler_lock:
-                created = numba.njit(function, nogil=long, **OPTIONS | exactness)
+                created = numba.njit(function, nogil=long, **_options(function))
                 created._cache = DiskCache(function)
             outer = created
         return outer(*args, **keywords)
@@ -110,6 +116,23 @@ def kernel(
         return when_compiled(function)(cast(Any, call))
     vars(call).update(renew=renew, compiled_source=function)
     return call
+
+
+def summing(function: Function) -> Function:
+    """An elementwise kernel that sums over its first argument, in order if that is short.
+
+    Lanes always sum in order, so at these lengths they agree with a run that plays alone.
+    """
+    twin = FunctionType(function.__code__, function.__globals__)
+    twin.__qualname__ = f"{function.__qualname__}_in_order"
+    in_order = kernel(twin, reorder=False, elementwise=True)  # type: ignore[call-overload]
+    reordered = kernel(elementwise=True)(function)
+
+    def either(x: Any, *rest: Any) -> Any:
+        return in_order(x, *rest) if len(x) <= SHORT else reordered(x, *rest)
+
+    either.__qualname__ = f"{function.__qualname__}_either_way"
+    return cast(Function, kernel(either))
 
 
 def undispatched(method: Any) -> Callable[..., Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from numba.core import types
 
 from onlinegym.compiler.bytecode import attributes_assigned, attributes_read, frozen_values
+from onlinegym.compiler.lanes import LANES, LANES_DTYPE, LaneValues
 from onlinegym.described import is_built_in, parameters_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,8 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # These run in Python, before the object is handed to compiled code.
 SET_UP_METHODS = ("__init__", "queries_for", "reset", "guarantees")
 FIELD_VALUES = (int, float, np.number, np.bool_, np.ndarray, np.random.Generator)
-_USUAL_TYPES = {bool: types.boolean, int: types.int64, float: types.float64}
+_USUAL_TYPES = {bool: types.boolean, int: types.int64, float: types.float64, LaneValues: LANES}
 KEPT_RECORD = "_record_"
+BOOKKEEPING = {"_numba_type_", KEPT_RECORD, "_arguments", "_as_made"}
 
 
 class Compilable:
@@ -47,6 +49,7 @@ class Compilable:
                 value._forget_type()
 
     _immutable = False
+    _in_lanes = False  # its play compiles for lanes, and gives each what it would get alone
     _frozen = False  # assignment is refused, so compiled calls may share one copy of its fields
 
     def __getstate__(self) -> dict[str, Any]:
@@ -149,7 +152,7 @@ class _Class:
         read = _attributes_read(self.methods.values())
         # An argument that only the set-up reads would force a compilation for each of its types.
         arguments = set(parameters_of(cls))
-        self.left_out = (arguments | self.constants) - read - self.assigned
+        self.left_out = (arguments | self.constants) - read - self.assigned | BOOKKEEPING
 
 
 _describe_class: Any = functools.cache(_Class)
@@ -172,18 +175,22 @@ def _changing_parts(instance: Compilable, fields: dict[str, Any]) -> Iterator[in
             yield from _changing_parts(part, field.fields)
 
 
+def attributes_in_play(instance: Compilable) -> list[tuple[str, Any]]:
+    cls = _describe_class(type(instance))
+    names = sorted((vars(instance).keys() | cls.constants) - cls.left_out)
+    return [(name, getattr(instance, name)) for name in names]
+
+
 def _object_type(instance: Compilable) -> ObjectType | None:
     cls = _describe_class(type(instance))
-    attributes = vars(instance)
     if not opts_in(instance):
         return None
     fields = {}
-    for name in sorted((attributes.keys() | cls.constants) - cls.left_out):
-        value = getattr(instance, name)
+    for name, value in attributes_in_play(instance):
         if type(value) in _USUAL_TYPES:
             fields[name] = _USUAL_TYPES[type(value)]
         elif isinstance(value, np.ndarray):
-            if value.dtype.kind in "biuf":
+            if value.dtype.kind in "biuf" or value.dtype == LANES_DTYPE:
                 fields[name] = _array_type(value)
         elif isinstance(value, Compilable):
             fields[name] = value._numba_type_
@@ -218,5 +225,7 @@ def _array_type(array: np.ndarray) -> Any:
     key = (array.dtype, array.ndim, array.flags.c_contiguous, array.flags.writeable)
     if key not in _array_types:
         layout = "C" if array.flags.c_contiguous else "A"
-        _array_types[key] = numba.typeof(array).copy(layout=layout)
+        lanes = array.dtype == LANES_DTYPE
+        typ = types.Array(LANES, array.ndim, layout) if lanes else numba.typeof(array)
+        _array_types[key] = typ.copy(layout=layout)
     return _array_types[key]

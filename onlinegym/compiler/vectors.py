@@ -3,10 +3,11 @@
 import math
 
 from onlinegym.arguments import Array
-from onlinegym.compiler.kernels import kernel
+from onlinegym.compiler.kernels import kernel, summing
+from onlinegym.compiler.lanes import anywhere, everywhere
 
 
-@kernel
+@summing
 def dot(x: Array, y: Array) -> float:
     total = 0.0
     for i in range(len(x)):
@@ -19,7 +20,7 @@ def norm(x: Array) -> float:
     return math.sqrt(dot(x, x))
 
 
-@kernel
+@summing
 def squared_distance(x: Array, y: Array) -> float:
     total = 0.0
     for i in range(len(x)):
@@ -29,11 +30,11 @@ def squared_distance(x: Array, y: Array) -> float:
 
 @kernel
 def equal(x: Array, y: Array) -> bool:
-    if x[0] != y[0]:
+    if anywhere(x[0] != y[0]):
         return False
     same = 0
     for i in range(len(x)):
-        same += x[i] == y[i]
+        same += everywhere(x[i] == y[i])
     return same == len(x)
 
 

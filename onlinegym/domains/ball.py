@@ -6,34 +6,61 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from onlinegym.arguments import MAX_DIM, Array, count, positive, vector
-from onlinegym.compiler import kernel
+from onlinegym.compiler import choose, everywhere, kernel, summing
 from onlinegym.compiler.vectors import add_scaled, copy_into, dot, norm, squared_distance
 from onlinegym.domains.base import FLOAT32_ROUNDING, SLACK, ExactDomain
 from onlinegym.domains.secular import secular_root, trust_region
 from onlinegym.domains.spectral import rank_cutoff, reduced_svd
 
 
-@kernel(long=True)
-def _shrink(x: Array, weights: Array, radius: float) -> None:
-    """The weighted projection onto a ball around zero: x_i <- x_i w_i / (w_i + multiplier)."""
+@summing
+def _squares(x: Array, weights: Array) -> tuple[float, float]:
     weighted = weightless = 0.0
     for i in range(len(x)):
-        weighted += x[i] * x[i] if weights[i] > 0 else 0.0
-        weightless += 0.0 if weights[i] > 0 else x[i] * x[i]
-    if weighted <= radius * radius:  # the weightless coordinates give way, as far as they must
-        scale = min(math.sqrt((radius * radius - weighted) / max(weightless, 1e-300)), 1.0)
-        for i in range(len(x)):
-            x[i] *= 1.0 if weights[i] > 0 else scale
-        return
-    multiplier = secular_root(x, weights, True, radius, 1e-14)[0]
+        weighted += choose(weights[i] > 0, x[i] * x[i], 0.0)
+        weightless += choose(weights[i] > 0, 0.0, x[i] * x[i])
+    return weighted, weightless
+
+
+@kernel(long=True, elementwise=True)
+def _shrink(x: Array, weights: Array, radius: float) -> None:
+    """The weighted projection onto a ball around zero: x_i <- x_i w_i / (w_i + multiplier).
+
+    Weightless coordinates give way first, as far as they must.
+    """
+    weighted, weightless = _squares(x, weights)
+    room = radius * radius - weighted
+    scale = min(math.sqrt(max(room, 0.0) / max(weightless, 1e-300)), 1.0)
+    multiplier = choose(room >= 0, 0.0, secular_root(x, weights, True, radius, 1e-14)[0])
     for i in range(len(x)):
-        x[i] *= weights[i] / (weights[i] + multiplier) if weights[i] > 0 else 0.0
+        x[i] *= choose(weights[i] > 0, weights[i] / (weights[i] + multiplier), scale)
+
+
+@summing
+def _step(out: Array, x: Array, scale: float, g: Array, center: Array) -> float:
+    """out <- x + scale g. Returns its squared distance from the centre."""
+    squared = 0.0
+    for i in range(len(out)):
+        out[i] = moved = x[i] + scale * g[i]
+        squared += (moved - center[i]) * (moved - center[i])
+    return squared
+
+
+@kernel(long=True)
+def _bring_nearer(x: Array, center: Array) -> float:
+    """For a point so far away that only its direction matters. Returns its squared distance."""
+    largest = 0.0
+    for i in range(len(x)):
+        largest = max(largest, abs(x[i] - center[i]))
+    for i in range(len(x)):
+        x[i] = center[i] + (x[i] - center[i]) * (1e100 / largest)
+    return squared_distance(x, center)
 
 
 class Ball(ExactDomain):
     """The points within Euclidean distance `radius` of `center` (default: the origin)."""
 
-    compiled = True
+    compiled = _in_lanes = True
 
     def __init__(self, dim: int, radius: float = 1.0, center: ArrayLike | None = None) -> None:
         dim, self.radius = count("dim", dim, most=MAX_DIM), positive("radius", radius)
@@ -49,38 +76,33 @@ class Ball(ExactDomain):
         return (value - self._center[i]) * (value - self._center[i]), 0.0
 
     def bears(self, squared: float, _: float) -> bool:
-        return squared <= self._limit
+        return everywhere(squared <= self._limit)
 
     @kernel
     def project_unchecked(self, x: Array, weights: Array | None = None) -> None:
         self._pull_in(x, squared_distance(x, self._center), weights)
 
-    @kernel(elementwise=True)
+    @kernel
     def _project_step(self, out: Array, x: Array, scale: float, g: Array) -> None:
-        center, squared = self._center, 0.0
-        for i in range(len(out)):
-            out[i] = moved = x[i] + scale * g[i]
-            squared += (moved - center[i]) * (moved - center[i])
-        self._pull_in(out, squared, None)
+        self._pull_in(out, _step(out, x, scale, g, self._center), None)
 
+    @kernel(elementwise=True)
     def _pull_in(self, x: Array, squared: float, weights: Array | None) -> None:
         """Project x, given its squared distance from the centre."""
-        center = self._center
-        if squared <= self.radius * self.radius:
+        center, inside = self._center, squared <= self.radius * self.radius
+        if everywhere(inside):
             return
-        add_scaled(x, x, -1.0, center)
-        if squared == math.inf:  # so far away that only the direction matters
-            largest = 0.0
-            for i in range(len(x)):
-                largest = max(largest, abs(x[i]))
-            for i in range(len(x)):
-                x[i] *= 1e100 / largest
-            squared = dot(x, x)
+        if squared == math.inf:
+            squared = _bring_nearer(x, center)
         if weights is None:
-            add_scaled(x, center, self.radius / math.sqrt(squared), x)
-        else:
-            _shrink(x, weights, self.radius)
-            add_scaled(x, center, 1.0, x)
+            scale = self.radius / math.sqrt(squared)
+            for i in range(len(x)):
+                x[i] = choose(inside, x[i], center[i] + scale * (x[i] - center[i]))
+        else:  # lanes that are inside are neither shifted nor shrunk
+            shift = choose(inside, 0.0, 1.0)
+            add_scaled(x, x, -shift, center)
+            _shrink(x, weights, choose(inside, math.inf, self.radius))
+            add_scaled(x, x, shift, center)
 
     @kernel
     def extent(self, a: Array) -> tuple[float, float]:

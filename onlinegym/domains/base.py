@@ -88,7 +88,7 @@ _project_plainly, _project_weighted = (
 
 
 def _check_length(x: Array, dim: int, written: bool = True) -> None:
-    if len(x) != dim or x.itemsize != 8:
+    if len(x) != dim or x.itemsize < 8:
         raise InputError("Projecting in place needs float64 arrays as long as the dimension.")
 
 
@@ -231,7 +231,8 @@ class ExactDomain(GameDomain):
         first = second = 0.0
         for i in range(len(x)):
             strains = self.strains(i, x[i])
-            first, second = first + strains[0], second + strains[1]
+            first += strains[0]
+            second += strains[1]
         return self.bears(first, second)
 
     @abstractmethod

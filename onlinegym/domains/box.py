@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from onlinegym.arguments import MAX_DIM, Array, count, finite_array
-from onlinegym.compiler import kernel
+from onlinegym.compiler import choose, everywhere, kernel
 from onlinegym.compiler.vectors import dot, entry
 from onlinegym.domains.base import FLOAT32_ROUNDING, SLACK
 from onlinegym.domains.outlines import zonogon
@@ -23,14 +23,14 @@ def _clip(out: Array, x: Array, scale: float, g: Array | None, low: Bound, high:
     for i in range(len(out)):
         value = x[i] if g is None else x[i] + scale * g[i]
         least, most = entry(low, i), entry(high, i)
-        raised = least if value < least else value  # unlike min and max, this keeps a NaN
-        out[i] = most if raised > most else raised
+        raised = choose(value < least, least, value)  # unlike min and max, this keeps a NaN
+        out[i] = choose(raised > most, most, raised)
 
 
 class Box(Polytope):
     """The points with low <= x <= high. Bounds are numbers or vectors; numbers need `dim`."""
 
-    compiled = True
+    compiled = _in_lanes = True
 
     def __init__(self, low: ArrayLike, high: ArrayLike, dim: int | None = None) -> None:
         low, high = finite_array("low", low), finite_array("high", high)
@@ -60,10 +60,10 @@ class Box(Polytope):
     def strains(self, i: int, value: float) -> tuple[float, float]:
         floor = self._cube_floor if self._cube else self._floor[i]
         ceiling = self._cube_ceiling if self._cube else self._ceiling[i]
-        return (0.0 if (floor <= value) & (value <= ceiling) else 1.0), 0.0
+        return choose((floor <= value) & (value <= ceiling), 0.0, 1.0), 0.0
 
     def bears(self, outside: float, _: float) -> bool:
-        return outside == 0
+        return everywhere(outside == 0)
 
     @kernel
     def project_unchecked(self, x: Array, weights: Array | None = None) -> None:

@@ -3,7 +3,19 @@
 import math
 
 from onlinegym.arguments import Array
-from onlinegym.compiler import kernel
+from onlinegym.compiler import anywhere, choose, kernel, summing
+
+
+@summing
+def _length_and_slope(x: Array, gaps: Array, weighted: bool, m: float) -> tuple[float, float]:
+    """|z|^2, and minus half its derivative by m."""
+    squared = slope = 0.0
+    for i in range(len(x)):
+        inverse = choose(gaps[i] + m > 0, 1.0 / (gaps[i] + m), 0.0)
+        z = x[i] * (gaps[i] * inverse if weighted else inverse)
+        squared += z * z
+        slope += z * z * inverse
+    return squared, slope
 
 
 @kernel
@@ -19,17 +31,11 @@ def secular_root(
         m = max(m, abs(x[i] * gaps[i] if weighted else x[i]) / radius - gaps[i])
     # 1/|z| is concave in m, so Newton's method climbs to the root from below.
     for _ in range(200):
-        squared = slope = 0.0
-        for i in range(len(x)):
-            inverse = 1.0 / (gaps[i] + m) if gaps[i] + m > 0 else 0.0
-            term = (x[i] * (gaps[i] * inverse if weighted else inverse)) ** 2
-            squared += term
-            slope += term * inverse
-        length = math.sqrt(squared)
-        if not length > radius * (1 + tolerance):
-            break
-        m, before = m + (length / radius - 1.0) * squared / slope, m
-        if m == before:
+        squared, slope = _length_and_slope(x, gaps, weighted, m)
+        length, before = math.sqrt(squared), m
+        climbed = m + (length / radius - 1.0) * squared / slope
+        m = choose(length > radius * (1 + tolerance), climbed, m)
+        if not anywhere(m > before):
             break
     return m, length
 

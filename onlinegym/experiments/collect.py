@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from onlinegym.arguments import Array
-from onlinegym.described import format_settings, settings_of
 from onlinegym.experiments.execute import Heat
 from onlinegym.experiments.play import Outcome
 from onlinegym.experiments.result import BOUND_PREFIX
@@ -19,6 +18,7 @@ VERDICT_FIELDS = ("measure", "status", "regret", "bound", "ratio", "reason", "st
 class Played(NamedTuple):
     heat: Heat
     parameters: str
+    settings: str
     seed: int
     outcome: Outcome
 
@@ -34,7 +34,7 @@ def _row(run: Played, measures: list[str]) -> dict[str, Any]:
         "queries": outcome.queries,
         "seconds": outcome.seconds,
         "compiled": outcome.compiled,
-        "settings": format_settings(settings_of(run.heat.agent)),
+        "settings": run.settings,
         "status": "failed" if outcome.error else "ok",
         "failed_round": outcome.failed_round,
         "error": outcome.error,

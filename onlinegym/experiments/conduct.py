@@ -1,5 +1,6 @@
 """Carries out a plan: tunes, plays, and gathers the results."""
 
+from onlinegym.described import format_settings, settings_of
 from onlinegym.experiments.collect import Played, curve_table, guarantee_table, run_table
 from onlinegym.experiments.execute import Heat, Runner
 from onlinegym.experiments.grids import kind_of_parameters
@@ -22,7 +23,8 @@ def conduct(plan: Plan, manifest: Manifest, runner: Runner) -> tuple[Result, lis
     for heat, outcomes in zip(heats, runner.play(heats), strict=True):
         search = searches.get((heat.contest.name, heat.name))
         kind = "tuned" if search and not search.best.failed else kind_of_parameters(heat.agent)
-        runs += [Played(heat, kind, *run) for run in zip(heat.contest.seeds, outcomes, strict=True)]
+        entry = heat, kind, format_settings(settings_of(heat.agent))
+        runs += [Played(*entry, *run) for run in zip(heat.contest.seeds, outcomes, strict=True)]
         notes[heat.contest.name] += outcomes[0].notes
         if search and search.best.losses == {outcome.end("loss")[0] for outcome in outcomes}:
             notes[heat.contest.name].append(IN_HINDSIGHT)

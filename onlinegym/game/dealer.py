@@ -19,6 +19,8 @@ JOINED_AT_ONCE = 1024
 
 def fresh_copy(party: Party) -> Party:
     """A copy for one game, so that no state leaks into the next."""
+    if is_built_in(type(party)) and getattr(party, "compiled", False):
+        return copy.copy(party)  # its `reset` replaces all that play changes
     try:
         return copy.deepcopy(party)
     except Exception as error:

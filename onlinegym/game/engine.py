@@ -6,7 +6,14 @@ import numpy as np
 
 from onlinegym.adversaries.base import Adversary
 from onlinegym.arguments import Array, choice, count
-from onlinegym.compiler import CompileError, is_compilable, kernel, thread_clock, wall_clock
+from onlinegym.compiler import (
+    CompileError,
+    aligned_empty,
+    is_compilable,
+    kernel,
+    thread_clock,
+    wall_clock,
+)
 from onlinegym.described import check_unchanged, is_built_in
 from onlinegym.errors import InputError, RuleError, RunError, describe
 from onlinegym.game.agent import MAX_QUERIES, NEEDS, Agent, Problem
@@ -27,7 +34,7 @@ def _play_rounds(agent: Agent, referee: Referee, rounds: int) -> None:
         referee.end_round()
 
 
-_play_block = kernel(long=True)(_play_rounds)
+play_block = kernel(long=True)(_play_rounds)
 
 
 def valid_agent(agent: Any) -> Agent:
@@ -92,7 +99,7 @@ class Match:
             self.agent._forget_type()
         self.compiled &= compiled
         # Python code may work on other threads or on a GPU.
-        loop, clock = (_play_block, thread_clock) if compiled else (_play_rounds, wall_clock)
+        loop, clock = (play_block, thread_clock) if compiled else (_play_rounds, wall_clock)
         try:
             began = clock()
             loop(self.agent, self.referee, len(losses))
@@ -120,7 +127,7 @@ class Match:
         while played < horizon:
             losses = dealer.deal(last_action)
             rounds = slice(played, played + len(losses))
-            record = actions[rounds] if keep_actions else np.empty((1, dim))
+            record = actions[rounds] if keep_actions else aligned_empty(1, dim)
             # One round at a time, compiling the loop would cost more than it saves.
             self.play(losses, Moves(record, values[rounds]), interpret=not dealer.oblivious)
             played, last_action = rounds.stop, record[-1]

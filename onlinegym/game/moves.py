@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinegym.arguments import Array
+from onlinegym.compiler import aligned_empty
 
 
 class Moves(NamedTuple):
@@ -18,7 +19,7 @@ class Moves(NamedTuple):
 
     @classmethod
     def blank(cls, rounds: int, dim: int, keep_actions: bool = True) -> "Moves":
-        return cls(np.empty((rounds if keep_actions else 1, dim)), np.empty(rounds))
+        return cls(aligned_empty(rounds if keep_actions else 1, dim), np.empty(rounds))
 
     def during(self, first: int, rounds: int) -> "Moves":
         return Moves(self.actions[first : first + rounds], self.values[first : first + rounds])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from onlinegym.arguments import Array, is_float_vector
-from onlinegym.compiler import Compilable, kernel, python_only, undispatched, when_compiled
+from onlinegym.compiler import Compilable, kernel, python_only, summing, undispatched, when_compiled
 from onlinegym.compiler.objects import source_of
 from onlinegym.compiler.vectors import copy_into, equal
 from onlinegym.domains import GameDomain
@@ -60,7 +60,7 @@ def _minimiser_of(losses: Loss, t: int, domain: GameDomain, previous: Array) -> 
     return losses[t].minimisers(domain, previous).points[0]
 
 
-@kernel(elementwise=True)
+@summing
 def _in_one_pass(
     x: Array, domain: Any, losses: Loss, t: int, record: Array | None
 ) -> tuple[bool, float]:
@@ -184,7 +184,7 @@ class Referee(Compilable):
             copy_into(self._answers[self._row, self._spent - 1], out)
 
     def grad(self, x: Array, out: Array | None = None) -> Array:
-        gradient = np.empty(self._domain.dim) if out is None else out
+        gradient = np.empty_like(self._suspect) if out is None else out
         self._grad_into(x, gradient)
         return gradient
 

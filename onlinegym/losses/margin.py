@@ -173,7 +173,7 @@ class ResidualLoss(MarginLoss):
 class Linear(MarginLoss):
     """f(x) = g.x"""
 
-    compiled = quadratic = diagonal = True
+    compiled = quadratic = diagonal = _in_lanes = True
     axes: ClassVar[dict[str, str]] = {"g": "d"}
 
     def __init__(self, g: ArrayLike) -> None:
@@ -201,13 +201,14 @@ class Linear(MarginLoss):
 class Squared(ResidualLoss):
     """f(x) = (a.x - b)^2 / 2"""
 
-    compiled = quadratic = True
+    compiled = quadratic = _in_lanes = True
 
     def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
         self._check_and_store(a=a, b=b)
 
     def link(self, t: int, margin: float) -> float:
-        return 0.5 * (margin - self._b[t]) ** 2
+        residual = margin - self._b[t]
+        return 0.5 * (residual * residual)
 
     def slope(self, t: int, margin: float) -> float:
         return margin - self._b[t]
@@ -222,7 +223,7 @@ class Squared(ResidualLoss):
 class Huber(ResidualLoss):
     """With r = a.x - b, f(x) = r^2 / 2 where |r| <= delta, and delta (|r| - delta / 2) beyond."""
 
-    compiled = True
+    compiled = _in_lanes = True
     settings = ("delta",)
 
     def __init__(self, a: ArrayLike, b: ArrayLike, delta: float = 1.0) -> None:
@@ -254,7 +255,7 @@ class Huber(ResidualLoss):
 class Logistic(MarginLoss):
     """f(x) = log(1 + exp(-y a.x)), with the label y either -1 or +1."""
 
-    compiled = True
+    compiled = _in_lanes = True
     axes: ClassVar[dict[str, str]] = {"a": "d", "y": ""}
 
     def __init__(self, a: ArrayLike, y: ArrayLike) -> None:

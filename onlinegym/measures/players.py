@@ -15,12 +15,12 @@ from onlinegym.measures.ledger import Replay
 
 
 class Player(NamedTuple):
-    """`again` starts the same game afresh. `play_unrecorded` may leave out the actions."""
+    """`again` starts the same game afresh. A live player also has its `match`."""
 
     play: Replay
     again: Callable[[], Replay]
     guarantees: Sequence[Guarantee] = ()
-    play_unrecorded: Replay | None = None
+    match: Match | None = None
 
 
 def guarantees_of(match: Match) -> list[Guarantee]:
@@ -36,17 +36,16 @@ def guarantees_of(match: Match) -> list[Guarantee]:
     return stated
 
 
-def _playing(match: Match, interpret: bool = False, keep_actions: bool = True) -> Replay:
+def _playing(match: Match, interpret: bool = False) -> Replay:
     def play(scene: Scene, answers: Array) -> Moves:
-        moves = Moves.blank(len(scene), scene.domain.dim, keep_actions)
+        moves = Moves.blank(len(scene), scene.domain.dim)
         return match.play(scene.losses, moves, interpret, answers)
 
     return play
 
 
 def live(match: Match, rematch: Callable[[], Match], guarantees: Sequence[Guarantee]) -> Player:
-    unrecorded = _playing(match, keep_actions=False)
-    return Player(_playing(match), lambda: _playing(rematch()), guarantees, unrecorded)
+    return Player(_playing(match), lambda: _playing(rematch()), guarantees, match)
 
 
 def recalled(moves: Moves, guarantees: Sequence[Guarantee] = ()) -> Player:

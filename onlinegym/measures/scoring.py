@@ -9,7 +9,9 @@ import numpy as np
 
 from onlinegym.arguments import Array
 from onlinegym.errors import InputError, RunError, describe
+from onlinegym.game.engine import Match
 from onlinegym.game.moves import Moves
+from onlinegym.game.packs import Pack, form_packs
 from onlinegym.game.referee import NO_ANSWERS
 from onlinegym.measures.catalogue import define
 from onlinegym.measures.facts import CONSTANTS, Facts
@@ -42,7 +44,7 @@ class _Seat:
             watcher.used = True
         self.failure: RunError | None = None
 
-    def _book(self, scene: Scene, moves: Moves) -> Array:
+    def book(self, scene: Scene, moves: Moves) -> Array:
         account, regrets = self.account, scene.regrets(moves)
         if account.regret is account.loss and not scene.loss_is_regret:
             account.regret = copy.deepcopy(account.loss)
@@ -51,11 +53,21 @@ class _Seat:
             account.regret.add(regrets)
         return regrets
 
+    @property
+    def unwatched(self) -> bool:
+        return all(watcher.done for watcher in self.watchers)
+
+    def _moves(self, scene: Scene) -> Moves:
+        """For booking alone, which needs no actions if the loss is the regret."""
+        if self.player.match is None:
+            return self.player.play(scene, NO_ANSWERS)
+        moves = Moves.blank(len(scene), scene.domain.dim, not scene.loss_is_regret)
+        return self.player.match.play(scene.losses, moves)
+
     def play(self, scene: Scene, meters: Sequence[Meter]) -> None:
         """`meters` are those that watch the play."""
-        if not meters and all(watcher.done for watcher in self.watchers):
-            unrecorded = scene.loss_is_regret and self.player.play_unrecorded
-            self._book(scene, (unrecorded or self.player.play)(scene, NO_ANSWERS))
+        if not meters and self.unwatched:
+            self.book(scene, self._moves(scene))
             return
         scene.minimisers  # noqa: B018 - a watcher that skips scenes must find their chain unbroken
         start, dim = scene.first, scene.domain.dim
@@ -65,9 +77,7 @@ class _Seat:
             part = scene.part(start, start + max(WATCHED_NUMBERS // (queries * dim or 1), 1))
             answers = np.zeros((len(part), queries, dim))
             moves = self.player.play(part, answers)
-            play = Play(
-                part, moves.actions, self._book(part, moves), answers, self.ledger.due(part)
-            )
+            play = Play(part, moves.actions, self.book(part, moves), answers, self.ledger.due(part))
             for meter in meters:
                 meter.watch_play(self.account, play)
             for watcher in watchers:
@@ -92,6 +102,13 @@ class _Seat:
         return Score(curves, [judge(g, facts, regret_of) for g in self.player.guarantees])
 
 
+def _play_pack(pack: Pack, seats: dict[Match, _Seat], scene: Scene) -> bool:
+    played = pack.play(scene.losses, keep_actions=not scene.loss_is_regret)
+    for match, moves in zip(pack.matches, played or (), strict=False):
+        seats[match].book(scene, moves)
+    return played is not None
+
+
 def score(
     ledger: Ledger,
     players: Sequence[Player],
@@ -107,10 +124,14 @@ def score(
     )
     meters, scenes = ledger.sweep([*definitions, *extra])
     watching = [meter for meter in meters if type(meter).watch_play is not Meter.watch_play]
+    free = {s.player.match: s for s in seats if s.player.match and s.unwatched and not watching}
+    packs = form_packs(free)
     for scene in scenes:
+        packs = [pack for pack in packs if _play_pack(pack, free, scene)]
+        packed = {match for pack in packs for match in pack.matches}
         for seat in seats:
             try:
-                if seat.failure is None:
+                if seat.failure is None and seat.player.match not in packed:
                     seat.play(scene, watching)
             except RunError as failure:
                 seat.failure = failure
