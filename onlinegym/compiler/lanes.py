@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir as llvm
 from numba.core import cgutils, types
+from numba.core.typeconv import Conversion
 from numba.core.typing import templates
 from numba.extending import (
     NativeValue,
@@ -39,6 +40,9 @@ class LaneValues(tuple[float, ...]):
 class _LanesType(types.Type):
     def unify(self, context: Any, other: Any) -> Any:
         return self if isinstance(other, types.Float | types.Integer) else None
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.unsafe if self.unify(context, other) else None
 
 
 class _MaskType(types.Type):

@@ -36,16 +36,6 @@ def _shrink(x: Array, weights: Array, radius: float) -> None:
         x[i] *= choose(weights[i] > 0, weights[i] / (weights[i] + multiplier), scale)
 
 
-@summing
-def _step(out: Array, x: Array, scale: float, g: Array, center: Array) -> float:
-    """out <- x + scale g. Returns its squared distance from the centre."""
-    squared = 0.0
-    for i in range(len(out)):
-        out[i] = moved = x[i] + scale * g[i]
-        squared += (moved - center[i]) * (moved - center[i])
-    return squared
-
-
 @kernel(long=True)
 def _bring_nearer(x: Array, center: Array) -> float:
     """For a point so far away that only its direction matters. Returns its squared distance."""
@@ -81,10 +71,6 @@ class Ball(ExactDomain):
     @kernel
     def project_unchecked(self, x: Array, weights: Array | None = None) -> None:
         self._pull_in(x, squared_distance(x, self._center), weights)
-
-    @kernel
-    def _project_step(self, out: Array, x: Array, scale: float, g: Array) -> None:
-        self._pull_in(out, _step(out, x, scale, g, self._center), None)
 
     @kernel(elementwise=True)
     def _pull_in(self, x: Array, squared: float, weights: Array | None) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from onlinegym.arguments import Array, number
-from onlinegym.compiler import kernel
+from onlinegym.compiler import kernel, summing
 from onlinegym.compiler.vectors import add_scaled, copy_into, dot
 from onlinegym.domains import GameDomain
 from onlinegym.errors import InputError
@@ -54,10 +54,18 @@ class QuadraticLoss(Loss):
         return max(min(domain.descent_gap(x, gradient), self.value_at(t, x)), 0.0)
 
 
+@summing
+def _weighted_square(x: Array, center: Array, weights: Array) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        total += weights[i] * ((x[i] - center[i]) * (x[i] - center[i]))
+    return total
+
+
 class DiagonalQuadratic(QuadraticLoss):
     """f(x) = sum_i curvature_i (x_i - center_i)^2 / 2. The center may lie outside the domain."""
 
-    compiled = diagonal = True
+    compiled = diagonal = _in_lanes = True
     axes: ClassVar[dict[str, str]] = {"curvature": "d", "center": "d"}
     shareable = ("curvature", "center")
 
@@ -70,10 +78,7 @@ class DiagonalQuadratic(QuadraticLoss):
 
     @kernel
     def value_at(self, t: int, x: Array) -> float:
-        h, c, total = row(self._curvature, t), row(self._center, t), 0.0
-        for i in range(len(h)):
-            total += h[i] * (x[i] - c[i]) ** 2
-        return 0.5 * total
+        return 0.5 * _weighted_square(x, row(self._center, t), row(self._curvature, t))
 
     @kernel(elementwise=True)
     def grad_at(self, t: int, x: Array, out: Array) -> None:
