@@ -16,6 +16,23 @@ def weighted_projection(domain, y, weights):
     return x.value
 
 
+@pytest.mark.parametrize("condition", [1, 1e4, 1e10])
+def test_a_balls_projection_in_a_matrix_norm_meets_the_optimality_conditions(condition):
+    rng = np.random.default_rng(0)
+    ball, axes = og.Ball(30, 2.0, rng.normal(size=30)), np.linalg.qr(rng.normal(size=(30, 30)))[0]
+    matrix = axes * np.geomspace(1, condition, 30) @ axes.T
+    for distance in (0.1, 0.4, 1, 1000):
+        y, x = ball.center + distance * rng.normal(size=30), ball.center
+        ball.project_in_norm(matrix, y, x)
+        if ball.contains(y):
+            np.testing.assert_allclose(x, y, atol=1e-14)
+            continue
+        outward, pull = x - ball.center, matrix @ (y - x)
+        assert np.linalg.norm(outward) == pytest.approx(2.0, rel=1e-9)
+        rounding = 1e-14 * condition * max(distance, 1) * 30
+        np.testing.assert_allclose(pull, outward * np.linalg.norm(pull) / 2, 1e-9, rounding)
+
+
 @pytest.mark.parametrize("kind", DOMAINS)
 @pytest.mark.parametrize("style", ["plain", "weighted", "tied", "scaled"])
 def test_projection_agrees_with_solver(kind, style):

@@ -161,3 +161,10 @@ def test_the_command_line(tmp_path):
     done = command("compare", *arguments, "--json", cwd=tmp_path)
     expected = og.run(GAME.with_feedback(bandit=True, noise=0.1), BanditGD(2)).loss
     assert json.loads(done.stdout)["runs"][1]["loss"] == pytest.approx(expected), done.stderr
+
+
+def test_an_agent_that_declares_values_gets_no_gradient():
+    agent = Scripted(question=lambda oracle, t: oracle.grad([0.0, 0.0]))
+    agent.needs = "value"
+    with pytest.raises(og.RuleError, match='declares needs = "value"'):
+        og.run(og.Replay(og.losses.Linear([[1.0, 2.0]]), og.Ball(2)), agent)

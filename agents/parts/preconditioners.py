@@ -78,5 +78,4 @@ class MatrixMetric(Compilable):
         copy_into(x, self.target)
         self.domain.project_in_place(x)
         if (x != self.target).any():
-            root = np.ascontiguousarray(np.linalg.cholesky(self.matrix[copy]).T)
-            self.domain.least_squares(root, root @ self.target, 0.0, x.copy(), x)
+            self.domain.project_in_norm(self.matrix[copy], self.target, x)

@@ -9,7 +9,7 @@ from onlinegym.arguments import MAX_DIM, Array, count, positive, vector
 from onlinegym.compiler import choose, everywhere, kernel, summing
 from onlinegym.compiler.vectors import add_scaled, copy_into, dot, norm, squared_distance
 from onlinegym.domains.base import FLOAT32_ROUNDING, SLACK, ExactDomain
-from onlinegym.domains.secular import secular_root, trust_region
+from onlinegym.domains.secular import secular_root, shrink_in_norm, trust_region
 from onlinegym.domains.spectral import rank_cutoff, reduced_svd
 
 
@@ -128,6 +128,11 @@ class Ball(ExactDomain):
                 point[k] = (values[k] * wanted[k] + ridge * along[k]) / weights[k]
         _shrink(point, weights, self.radius)
         add_scaled(x, point[:rank] @ right, point[rank] / width if width > 0 else 0.0, across)
+        add_scaled(x, x, 1.0, self._center)
+
+    def project_in_norm(self, matrix: Array, y: Array, x: Array) -> None:
+        add_scaled(x, y, -1.0, self._center)
+        shrink_in_norm(x, matrix, self.radius)
         add_scaled(x, x, 1.0, self._center)
 
     def separable_maximum(self, q: Array, p: Array, scratch: Array) -> tuple[float, float]:

@@ -218,6 +218,11 @@ class ExactDomain(GameDomain):
         With ridge = 0 this is the limit: the least-squares point nearest to `anchor`.
         """
 
+    def project_in_norm(self, matrix: Array, y: Array, x: Array) -> None:
+        """Move the feasible x to the point nearest to y in the norm of a definite matrix."""
+        root = np.ascontiguousarray(np.linalg.cholesky(matrix).T)
+        self.least_squares(root, root @ y, 0.0, x.copy(), x)
+
     @abstractmethod
     def strains(self, i: int, value: float) -> tuple[float, float]:
         """A coordinate's terms in two sums that decide whether a point is feasible."""

@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from onlinegym.arguments import Array
 from onlinegym.compiler import anywhere, choose, kernel, summing
+from onlinegym.compiler.vectors import add_scaled, dot, norm
 
 
 @summing
@@ -38,6 +41,44 @@ def secular_root(
         if not anywhere(m > before):
             break
     return m, length
+
+
+@kernel(long=True)
+def _forward(lower: Array, b: Array) -> Array:
+    solved = b.copy()
+    for i in range(len(b)):
+        solved[i] = (b[i] - dot(lower[i, :i], solved)) / lower[i, i]
+    return solved
+
+
+@kernel(long=True)
+def _backward(lower: Array, b: Array) -> Array:
+    """Solves with the transpose."""
+    solved = b.copy()
+    for i in range(len(b) - 1, -1, -1):
+        solved[i] /= lower[i, i]
+        add_scaled(solved[:i], solved, -solved[i], lower[i])
+    return solved
+
+
+@kernel(long=True)
+def shrink_in_norm(z: Array, matrix: Array, radius: float) -> None:
+    """z <- (matrix + m I)^-1 matrix z, for the least m >= 0 that leaves it within `radius`.
+
+    The same climb as `secular_root`, by Moré and Sorensen: a few Cholesky factors cost much less
+    than the eigenvectors.
+    """
+    pull, m = matrix @ z, 0.0
+    for _ in range(200):
+        lower = np.ascontiguousarray(np.linalg.cholesky(matrix + m * np.eye(len(z))))
+        if m > 0:
+            z[:] = _backward(lower, _forward(lower, pull))
+        length, half = norm(z), _forward(lower, z)
+        step = (length / radius - 1.0) * length * length / dot(half, half)
+        if not (length > radius * (1 + 1e-13) and m + step > m):
+            break
+        m += step
+    z *= min(radius / length, 1.0)
 
 
 @kernel

@@ -31,17 +31,15 @@ class Origin(NamedTuple):
     comparison: str
 
 
-def _kernel_again(function: Any, options: dict[str, bool]) -> Any:
-    return kernel(**options)(function)
+def _kernel_again(function: Any) -> Any:
+    options = {"reorder": function.reorder, "elementwise": function.elementwise}
+    return kernel(long=not function.inline, **options)(function)
 
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, FunctionType) and hasattr(value, "renew"):  # a user's og.kernel
-            function = vars(value)["compiled_source"]
-            options = function.compile_options
-            settings = {"long": not options["forceinline"], "reorder": "fastmath" not in options}
-            return _kernel_again, (function, settings)
+            return _kernel_again, (vars(value)["compiled_source"],)
         return super().reducer_override(value)
 
 

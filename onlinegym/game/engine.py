@@ -82,6 +82,7 @@ class Match:
                 self.problem.queries = _budget(agent.queries_for(self.problem))
             self.referee = referee_for(adversary, self.problem.queries, name, rng)
             self.referee.shows_losses = agent.needs == "loss"
+            self.referee.values_only = agent.needs == "value"
             agent.reset(self.problem, rng)
         except Exception as error:
             if isinstance(error, InputError) and is_built_in(type(agent)):

@@ -107,7 +107,7 @@ class Referee(Compilable):
         self._losses: Loss
         self._actions, self._values = Moves.blank(0, domain.dim)
         self._row, self._spent, self.rounds_played, self.queries_made = -1, 0, 0, 0
-        self._answering = self.shows_losses = False
+        self._answering = self.shows_losses = self.values_only = False
         self._margin = 0.0  # of the point played
 
     @python_only
@@ -178,7 +178,10 @@ class Referee(Compilable):
     def _grad_into(self, x: Array, out: Array) -> None:
         if len(out) != self._domain.dim:
             raise Breach("gave an `out` array of the wrong length; the domain has dim {dim}")
-        self._losses.grad_given(self._row, x, self._charge(x, True), out)
+        margin = self._charge(x, True)
+        if self.values_only:
+            raise Breach('asked for a gradient, but declares needs = "value"')
+        self._losses.grad_given(self._row, x, margin, out)
         self._deliver_gradient(out)
         if self._spent <= self._answers.shape[1]:
             copy_into(self._answers[self._row, self._spent - 1], out)
