@@ -48,8 +48,8 @@ class Pack:
             match.seconds += share
             match.referee.rounds_played = referee.rounds_played
             match.referee.queries_made = referee.queries_made
-        actions, values = (np.ascontiguousarray(by_lane(r)[: len(self.matches)]) for r in moves)
-        return list(map(Moves, actions, values))
+        values = np.ascontiguousarray(by_lane(moves.values)[: len(self.matches)])
+        return list(map(Moves, by_lane(moves.actions), values))
 
 
 def form_packs(matches: Iterable[Match]) -> list[Pack]:

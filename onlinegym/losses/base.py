@@ -123,11 +123,17 @@ class Loss(Compilable, ABC):
             loss = self[chosen : chosen + 1]
             loss._single = True
             return loss
+        return self._subset(rounds, len(chosen))
+
+    def take(self, rounds: NDArray[np.int64]) -> Self:
+        return self._subset(rounds, len(rounds))
+
+    def _subset(self, rounds: Any, count: int) -> Self:
         arrays = {
             name: array[rounds] if len(array) == len(self) else array
             for name, array in self._arrays().items()
         }
-        return self.adopt(len(chosen), self.dim, **arrays, **self._settings())
+        return self.adopt(count, self.dim, **arrays, **self._settings())
 
     def __repr__(self) -> str:
         rounds = "" if self._single else f", rounds={len(self)}"

@@ -15,6 +15,7 @@ from onlinegym.game.moves import Moves
 from onlinegym.losses import Constants, Loss
 from onlinegym.losses.base import Minimisers
 from onlinegym.measures.lazy import lazy
+from onlinegym.measures.tally import Rounds
 from onlinegym.measures.variation import variation
 
 # A stream this small is kept for later passes. A larger one is made again from its seed.
@@ -60,7 +61,17 @@ class Scene:
         """Each round's loss above the minimum."""
         if self.loss_is_regret:
             return moves.values
-        return np.where(self._zero_minimum, moves.values, self.excess(moves.actions))
+        if not self._zero_minimum.any():
+            return self.excess(np.ascontiguousarray(moves.actions))
+        (rounds, losses, best), regrets = self._above_zero, moves.values.copy()
+        regrets[rounds] = losses.excesses(moves.actions[rounds], best)
+        return regrets
+
+    @lazy
+    def _above_zero(self) -> tuple[Rounds, Loss, Array]:
+        """The rounds whose minimum may not be zero, with their losses and minimisers."""
+        rounds = np.flatnonzero(~self._zero_minimum)
+        return rounds, self.losses.take(rounds), self.minimisers.points[rounds]
 
     def regrets_against(self, moves: Moves, points: Array) -> Array:
         """Each round's loss above the points'. Against minimisers it is `regrets`, to the bit."""
@@ -79,7 +90,7 @@ class Scene:
         if rows.start == 0 and rows.stop >= len(self):
             return self
         (points, slack, exact), part = self.minimisers, copy.copy(self)
-        for name in ("variation", "loss_is_regret"):
+        for name in ("variation", "loss_is_regret", "_above_zero"):
             vars(part).pop(name, None)
         part._zero_minimum = self._zero_minimum[rows]
         part.losses, part.first = self.losses[rows], self.first + rows.start
