@@ -133,7 +133,7 @@ if __name__ == "__main__":
     # First, while this process is small: a child's peak memory starts from its parent's.
     seconds, megabytes = command("compare", "--dim", "20", "--horizon", "10000000", "--seeds", "2")
     report(
-        "10^7 rounds at dim 20, six agents, two seeds",
+        "10^7 rounds at dim 20, the default agents, two seeds",
         megabytes,
         "MB",
         600,
