@@ -1,4 +1,6 @@
 import io
+from functools import partial
+from itertools import pairwise
 
 import matplotlib
 import numpy as np
@@ -12,6 +14,7 @@ from onlinegym.agents import OGD
 from onlinegym.reporting.figures import draw_curves
 from onlinegym.reporting.figures.charts import Charts
 from onlinegym.reporting.figures.scales import fit_axis
+from onlinegym.reporting.figures.sheet import Panel, compose
 
 HORIZONS = (40, 80, 160)
 GAME = DriftingLeastSquares(dim=2, horizon=40, period=10)
@@ -124,6 +127,23 @@ def test_an_axis_shows_every_value_and_keeps_them_apart(values):
     assert 0 < heights[0] < heights[-1] < 1
     assert np.diff(heights).min() > 0.1
     assert 3 <= sum(low <= tick <= high for tick in axes.get_yticks()) <= 8
+
+
+def test_tick_labels_stand_apart_in_narrow_panels():
+    horizons = [*(int(400 * 2.2**k) for k in range(12)), 8752]
+
+    def draw(axes, horizon):
+        fit_axis(axes, "y", [1e-6, 4e-6], [], "linear")
+        fit_axis(axes, "x", [horizon], [], "linear")
+        axes.plot([0, horizon], [1e-6, 4e-6])
+        axes.set_xlim(0, horizon)
+
+    figure = compose([Panel("", "", "", [], partial(draw, horizon=t)) for t in horizons], [])
+    for axes, horizon in zip(figure.axes, horizons, strict=True):
+        shown = [text for text in axes.get_xticklabels() if text.get_position()[0] <= horizon]
+        boxes = [text.get_window_extent() for text in shown]
+        assert len(boxes) >= 2
+        assert all(left.x1 < right.x0 for left, right in pairwise(boxes)), horizon
 
 
 def test_a_figure_shows_in_a_notebook_and_saves_truetype_fonts(result):

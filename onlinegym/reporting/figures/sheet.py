@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import offset_copy
 
 from onlinegym.reporting.figures.lettering import SIZE, inches_wide, lettered
@@ -17,6 +19,8 @@ from onlinegym.reporting.figures.looks import Look
 
 WIDTH = 6.75  # inches
 LINE = 1.25 * SIZE / 72  # the height of a line of text
+TICK_SIZE = SIZE - 1
+TICK_GAP = 0.03  # the least space between labels, in inches
 SETTINGS: Any = {
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts, which are the default
     "ps.fonttype": 42,
@@ -96,8 +100,21 @@ def _frame(figure: Figure, axes: Axes, panel: Panel, letters: int, first_in_row:
     if not first_in_row:
         axes.yaxis.set_label_coords(0, 0.5)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.tick_params(labelsize=SIZE - 1, length=2.5, pad=2)
+    axes.tick_params(labelsize=TICK_SIZE, length=2.5, pad=2)
     return heading.count("\n") + 1
+
+
+def _thin_ticks(axes: Axes, inches: float) -> None:
+    """Drop every other tick of an x axis of this length, until their labels stand apart."""
+    axis, (low, high) = axes.xaxis, axes.get_xlim()
+    ticks = np.array([tick for tick in axis.get_majorticklocs() if low <= tick <= high])
+    labels = axis.get_major_formatter().format_ticks(list(ticks))
+    widths = np.array([inches_wide(*lettered(label, 40)) for label in labels]) * TICK_SIZE / SIZE
+    start, end, *scaled = axis.get_transform().transform(np.array([low, high, *ticks]))
+    places = inches * np.array(scaled) / (end - start)
+    while (np.diff(places) < (widths[:-1] + widths[1:]) / 2 + TICK_GAP).any():
+        ticks, places, widths = ticks[::2], places[::2], widths[::2]
+        axis.set_major_locator(FixedLocator(list(ticks)))
 
 
 @matplotlib.rc_context(SETTINGS)
@@ -117,6 +134,8 @@ def compose(panels: Sequence[Panel], legend: Legend) -> Sheet:
     if columns == 1:
         left, right = left + 0.6, right + 0.9
     wide = (WIDTH - left - right - gap * (columns - 1)) / columns
+    for axes in figure.axes:
+        _thin_ticks(axes, wide)
     tall, above, below = (2.7, 1.85, 1.3, 0.85)[columns - 1], lines * LINE + 0.1, 0.4
     footer = _add_legend(figure, legend)
     height = rows * (above + tall + below) + footer
