@@ -28,6 +28,11 @@ def test_the_demonstration(tmp_path):
     assert f"--logdir runs/{folder.name}" in output
 
 
+def test_help_cuts_no_commands_summary_short(tmp_path):
+    output = succeeded(command("--help", cwd=tmp_path, COLUMNS=80))
+    assert "..." not in output.partition("Commands:")[2]
+
+
 def test_settings_reach_agents_and_adversaries(tmp_path):
     arguments = [
         "drifting-least-squares:drift=walk,noise=0.3", "--dim", 2, "--domain", "ball:radius=2",

@@ -33,7 +33,7 @@ def list_command(
     plugin: PluginOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """List the agents, adversaries and measures, with their settings."""
+    """List agents, adversaries, measures and their settings."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -31,7 +31,9 @@ def _adversary(spec: str, dim: int | None, horizon: int | None, domain: str | No
 def compare_command(
     adversaries: Annotated[
         list[str] | None,
-        typer.Argument(help="Each as Name or Name:setting=value,...", metavar="[ADVERSARY]..."),
+        typer.Argument(
+            help="Each as Name or Name:setting=value,... Default: DriftingLeastSquares, or --data."
+        ),
     ] = None,
     agent: Annotated[
         list[str] | None,

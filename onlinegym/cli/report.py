@@ -18,8 +18,7 @@ def report_command(
     measure: Annotated[str, Option(help="What to rank by and draw.")] = "dynamic_regret",
     title: Annotated[str | None, Option(help="The page's heading.")] = None,
 ) -> None:
-    """Write one HTML page, and figures and tables for a paper, from stored results."""
-
+    """Turn stored results into a page, figures and tables."""
     from onlinegym.experiments import load
     from onlinegym.reporting.report import report
 

@@ -14,7 +14,10 @@ def reproduce_command(
     dim: Annotated[int, Option(help="The dimension, which the paper does not give.")] = 10,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
 ) -> None:
-    """Repeat Nazari and Khorram's experiment, and test Yang's bounds."""
+    """Test the claims of two papers.
+
+    Repeats Nazari and Khorram's experiment, and tests Yang's bounds.
+    """
     from onlinegym.reproduction import reproduce
     from onlinegym.reproduction.tables import report
 

@@ -32,7 +32,7 @@ def suite_command(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score agents on the standard tasks, against OGD tuned for each."""
+    """Score agents on the standard tasks, against tuned OGD."""
     from onlinegym import agents as built_in
     from onlinegym.suite import run_suite
     from onlinegym.suite.tables import terminal_tables

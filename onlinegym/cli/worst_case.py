@@ -81,7 +81,7 @@ def worst_case_command(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of text.")] = False,
 ) -> None:
-    """Search for the losses on which an agent does worst, or breaks its bound."""
+    """Search for losses that hurt an agent or break its bound."""
     from onlinegym.search.request import EVALUATIONS, worst_case
 
     announce_compiling()
