@@ -7,7 +7,9 @@ import onlinegym as og
 from onlinegym import agents as built_in
 from onlinegym.adversaries import DriftingLeastSquares, base
 from onlinegym.agents import OAGD, OGD, OMGD, AdaGrad, Adam, AMSGrad, MAdaGrad, MMAdaGrad, RMSProp
+from onlinegym.agents.parts import Steps
 from onlinegym.compiler import SHORT
+from onlinegym.compiler.bundles import likeness
 from onlinegym.game import packs
 
 ROUNDS = packs.FEWEST_ROUNDS
@@ -100,3 +102,11 @@ def test_unlike_runs_share_no_pack(packed):
     assert_as_alone(game("Squared", "ball", 4), agents)
     assert_as_alone(game("Squared", "ball", SHORT + 1), [OGD(step) for step in STEPS[:3]])
     assert packed == []
+
+
+def test_numbers_that_get_no_lanes_must_be_equal():
+    steps = [Steps("constant", 1.0) for _ in range(5)]
+    for part, scale in zip(steps, [0.1, 0.2, *np.arange(1, 3), np.float32(3)], strict=True):
+        part.scale = scale
+    assert likeness(steps[0]) == likeness(steps[1])
+    assert len(set(map(likeness, steps))) == 4

@@ -9,7 +9,7 @@ import numpy as np
 from onlinegym.arguments import Array
 from onlinegym.compiler.lanes import LANES_DTYPE, WIDTH, LaneValues
 from onlinegym.compiler.memory import aligned_empty
-from onlinegym.compiler.objects import Compilable, attributes_in_play
+from onlinegym.compiler.objects import FIELD_VALUES, Compilable, attributes_in_play
 from onlinegym.described import is_built_in
 
 Part = TypeVar("Part", bound=Compilable)
@@ -36,8 +36,10 @@ def likeness(part: Compilable) -> Hashable | None:
             traits.append(likeness(value))
             if traits[-1] is None:
                 return None
-        elif isinstance(value, np.ndarray | int):
-            traits.append(value if isinstance(value, int) else value.shape)
+        elif isinstance(value, np.ndarray):
+            traits.append(value.shape)
+        elif isinstance(value, FIELD_VALUES):
+            traits.append("lanes" if isinstance(value, float) else repr(value))
     return tuple(traits)
 
 
