@@ -1,6 +1,7 @@
 """Work that is skipped for speed must change no number and relax no rule."""
 
 import copy
+import itertools
 import pickle
 
 import numpy as np
@@ -108,3 +109,5 @@ def test_a_checksum_sees_changes_that_cancel_and_not_how_terms_were_split():
 
     assert checksum([1.0, 1.25, 1.5]) == checksum([1.0], [1.25, 1.5])
     assert checksum([1.0, 1.25, 1.5]) != checksum([1.125, 1.125, 1.5])
+    games = list(itertools.product([-1.0, 0.0, 1.0], repeat=7))
+    assert len(set(map(checksum, games))) == len(games)

@@ -34,7 +34,9 @@ def _accumulate(
             taken = rounded - total
             lost += (total - (rounded - taken)) + (term - taken)
             total = rounded
-            checksum = (checksum ^ int(np.float64(term).view(np.int64))) * SCRAMBLER
+            bits = int(np.float64(term).view(np.int64))
+            bits ^= bits >> 32  # products carry only upwards, so two changes of sign would cancel
+            checksum = (checksum ^ bits) * SCRAMBLER
         if reading:
             out[due] = total + lost if math.isfinite(total) else total
             due += 1
