@@ -42,7 +42,7 @@ class _AdaGrad(Agent):
         default = (
             self.domain.diameter / math.sqrt(2 * dim * (problem.horizon if mean else 1)) / slots
         )
-        self.alpha, self.beta, self.mean, self.t = self.step_size or default, beta, mean, 0
+        self.alpha, self.beta, self.averages, self.t = self.step_size or default, beta, mean, 0
         self.x = problem.starting_point(self.start)
         self.g, self.h = aligned_zeros(dim), aligned_zeros(dim)
         self.m, self.v = aligned_zeros(slots, dim), aligned_zeros(slots, dim)
@@ -50,7 +50,7 @@ class _AdaGrad(Agent):
     def update(self, oracle: Oracle) -> None:
         self.t += 1
         # Taking the mean divides h by sqrt(t), which only the step notices.
-        alpha = self.alpha * math.sqrt(self.t) if self.mean else self.alpha
+        alpha = self.alpha * math.sqrt(self.t) if self.averages else self.alpha
         for j in range(len(self.m)):
             g = oracle.grad(self.x, self.g)
             _step(self.x, g, self.m[j], self.v[j], self.h, alpha, self.beta)
@@ -82,7 +82,7 @@ class AdaGrad(_AdaGrad):
         self._begin(problem, 0.0, 1, mean=self.accumulate == "mean")
 
     def guarantees(self) -> list[Guarantee]:
-        return convex_guarantees("AdaGrad", self.domain.dim, self.alpha, 0.0, self.mean)
+        return convex_guarantees("AdaGrad", self.domain.dim, self.alpha, 0.0, self.averages)
 
 
 @register_agent

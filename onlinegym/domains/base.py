@@ -54,7 +54,7 @@ def _projection(self: Any, x: Any, weights: Any = None) -> Array:
 
 
 def _own_copy(name: str, value: Any, dim: int) -> Array:
-    """Which may not be finite."""
+    """A float64 vector of this length. Whether it is finite is left to the caller to check."""
     return (
         value if is_float_vector(value) and len(value) == dim else vector(name, value, dim)
     ).copy()

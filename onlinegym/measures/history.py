@@ -15,7 +15,6 @@ from onlinegym.game.moves import Moves
 from onlinegym.losses import Constants, Loss
 from onlinegym.losses.base import Minimisers
 from onlinegym.measures.lazy import lazy
-from onlinegym.measures.tally import Rounds
 from onlinegym.measures.variation import variation
 
 # A stream this small is kept for later passes. A larger one is made again from its seed.
@@ -68,7 +67,7 @@ class Scene:
         return regrets
 
     @lazy
-    def _above_zero(self) -> tuple[Rounds, Loss, Array]:
+    def _above_zero(self) -> tuple[NDArray[np.int64], Loss, Array]:
         """The rounds whose minimum may not be zero, with their losses and minimisers."""
         rounds = np.flatnonzero(~self._zero_minimum)
         return rounds, self.losses.take(rounds), self.minimisers.points[rounds]
