@@ -39,7 +39,8 @@ class Described(metaclass=_Remembering):
 
 def _simple_settings(instance: Described) -> dict[str, Any]:
     values = {name: vars(instance).get(name) for name in parameters_of(type(instance))}
-    return {name: value for name, value in values.items() if isinstance(value, int | float | str)}
+    simple = int | float | str | np.generic
+    return {name: value for name, value in values.items() if isinstance(value, simple)}
 
 
 def changed_settings(instance: Described) -> dict[str, Any]:

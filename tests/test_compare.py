@@ -110,7 +110,8 @@ def test_when_every_run_fails_the_failures_are_still_kept(tmp_path):
 def test_a_setting_changed_afterwards_is_refused_or_recorded():
     adversary, agent = DriftingLeastSquares(dim=2, horizon=5), OGD()
     adversary.noise, agent.step_size = 5.0, -1.0
-    for game in ((adversary, OGD()), (GAME, agent)):
+    (other := OGD(0.1)).step_size = np.int64(2)
+    for game in ((adversary, OGD()), (GAME, agent), (GAME, other)):
         with pytest.raises(og.InputError, match="cannot be changed"):
             og.compare(*game)
 
