@@ -16,7 +16,9 @@ def load_plugins(paths: Iterable[Path] | None) -> None:
         while name in sys.modules and sys.modules[name].__file__ != str(path):
             name += "_"
         spec = importlib.util.spec_from_file_location(name, path)
-        if spec is None or not path.is_file():
+        if not path.is_file():
+            raise InputError(f"There is no plug-in file {path}.")
+        if spec is None:
             raise InputError(f"The plug-in {path} is not a Python file.")
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         sys.path.append(str(path.parent))  # for the modules beside it

@@ -137,6 +137,10 @@ def test_scores_leagues_refusals_and_crashes(two_tasks):
         assert card.abilities.loc[name].isna().tolist() == [False, True]
 
 
+def test_a_score_at_other_settings_is_not_named_like_the_defaults(two_tasks):
+    assert og.run_suite(OGD(0.5), workers=1).agents["agent"][0] == "OGD(step_size=0.5)"
+
+
 def test_an_agent_that_can_play_no_task_is_an_error(two_tasks):
     with pytest.raises(og.InputError, match=r"FixedShare can play no task.*Simplex"):
         og.run_suite(FixedShare())
@@ -152,5 +156,6 @@ def test_the_command_plays_a_plug_in_and_writes_the_report(two_tasks, tmp_path, 
     assert [(row["agent"], row["rank"]) for row in document["agents"]] == [("SignDescent", 1)]
     stored = og.load(document["out"]).runs.groupby("adversary")["dynamic_regret"].mean()
     assert {row["task"]: row["regret"] for row in document["tasks"]} == pytest.approx(dict(stored))
-    page = (tmp_path / "out" / "report" / "index.html").read_text(encoding="utf-8")
+    og.report(tmp_path / "out")  # an ordinary report leaves the scores where they are
+    page = (tmp_path / "out" / "scorecard" / "index.html").read_text(encoding="utf-8")
     assert f"{document['agents'][0]['score']:.2f}" in page[page.index("Leaderboard") :]

@@ -23,7 +23,7 @@ def distinct(names: Iterable[str]) -> list[str]:
     return list(taken)
 
 
-def named(parties: Any, kind: str) -> dict[str, Any]:
+def named(parties: Any, kind: str, with_settings: bool = False) -> dict[str, Any]:
     """Names are class names, with the settings and then a number where those are needed."""
     if isinstance(parties, Mapping):
         names, listed = [str(name) for name in parties], list(parties.values())
@@ -31,7 +31,10 @@ def named(parties: Any, kind: str) -> dict[str, Any]:
         several = isinstance(parties, Iterable) and not isinstance(parties, str)
         listed = list(parties) if several else [parties]
         classes = Counter(type(party).__name__ for party in listed)
-        names = [repr(p) if classes[type(p).__name__] > 1 else type(p).__name__ for p in listed]
+        names = [
+            repr(p) if with_settings or classes[type(p).__name__] > 1 else type(p).__name__
+            for p in listed
+        ]
     if not listed:
         raise InputError(f"There is no {kind} to compare.")
     return dict(zip(distinct(name.removesuffix("()") for name in names), listed, strict=True))

@@ -102,6 +102,8 @@ class Match:
         # Python code may work on other threads or on a GPU.
         loop, clock = (play_block, thread_clock) if compiled else (_play_rounds, wall_clock)
         try:
+            if compiled and not self.seconds:  # untimed, as a first call has its code to find
+                loop(self.agent, self.referee, 0)
             began = clock()
             loop(self.agent, self.referee, len(losses))
             self.seconds += clock() - began

@@ -24,7 +24,7 @@ from onlinegym.suite.tasks import SEEDS, TASKS, VERSION
 def _entrants(agents: Parties[Agent]) -> list[Entrant]:
     entrants = [
         Entrant(labelled(name, valid_agent(agent)), agent)
-        for name, agent in named(agents, "agent").items()
+        for name, agent in named(agents, "agent", with_settings=True).items()
     ]
     for task in TASKS:
         check_streams(task)
@@ -81,5 +81,7 @@ def run_suite(
         from onlinegym.reporting.report import report
 
         title = f"The standard suite, version {VERSION}"
-        card.report = report(results[0], title=title, leading=report_tables(card))
+        card.report = report(
+            results[0], folder / "scorecard", title=title, leading=report_tables(card)
+        )
     return card
