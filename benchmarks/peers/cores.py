@@ -19,7 +19,7 @@ def rows():
     for label, measures in (("dynamic regret", ["dynamic_regret"]), ("default measures", None)):
         for dim, horizon in ((10, 100_000), (100, 20_000)):
             work = partial(regrets, DriftingLeastSquares(dim, horizon), measures)
-            two, one = timed(partial(work, 2), partial(work, 1), repeats=2)
+            two, one = timed(partial(work, 2), partial(work, 1))
             check_same(two.result, one.result, 0)
             name = f"Two cores: 4 agents, 8 seeds, dim {dim}, {horizon:,} rounds, {label}"
             speed_row(name, two, "One core", one, at_least=1.7)

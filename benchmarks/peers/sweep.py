@@ -79,7 +79,7 @@ def cell(name, shape, dim, horizon, at_least):
     def theirs(stream):
         return np.transpose(in_threads(lambda seed: regrets(alphas, *streams[stream](seed))))
 
-    mine, peer = timed(ours, partial(theirs, faster), repeats=2)
+    mine, peer = timed(ours, partial(theirs, faster))
     check_same(mine.result, peer.result if faster == "NumPy's" else theirs("NumPy's"), 1e-7)
     work = f"Sweep: {name}, {shape}, dim {dim}, {horizon:,} rounds"
     return speed_row(work, mine, f"JAX, {faster} generator", peer, at_least)
