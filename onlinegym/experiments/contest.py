@@ -55,4 +55,5 @@ class Contest:
         return True
 
     def ledger(self, seed: int) -> Ledger:
-        return Ledger(History(Dealer(self.adversary, seed)), self.curve_rounds)
+        revisited = self.checks_guarantees or any(d.comparator for d in self.measures)
+        return Ledger(History(Dealer(self.adversary, seed), revisited), self.curve_rounds)

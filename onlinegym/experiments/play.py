@@ -118,6 +118,7 @@ def play(task: Task, advance: Advance = lambda rounds: None) -> list[Outcome]:
         scores = _measure(contest, shared, list(together.values()), advance)
         results |= zip(together, scores, strict=True)
     notes = _notes(task, shared) if any(isinstance(r, Score) for r in results.values()) else []
+    shared.history.release()
 
     def outcome(k: int) -> Outcome:
         if isinstance(result := results[k], RunError):

@@ -120,7 +120,10 @@ class Scene:
 
 
 class History:
-    def __init__(self, dealer: Dealer) -> None:
+    """`revisited` says that later passes are likely, so that a small stream is worth keeping."""
+
+    def __init__(self, dealer: Dealer, revisited: bool = True) -> None:
+        self._room = KEPT_NUMBERS if revisited else 0
         self.dealer, self.domain = dealer, dealer.adversary.domain
         self.horizon = dealer.adversary.horizon
         self._kept: list[Scene] | None = None
@@ -129,7 +132,7 @@ class History:
         if self._kept is not None:
             yield from self._kept
             return
-        keep = not self.dealer.oblivious or self.dealer.numbers() <= KEPT_NUMBERS
+        keep = not self.dealer.oblivious or self.dealer.numbers() <= self._room
         kept, scene, first = [], None, 0
         for block in self.dealer.blocks():
             if scene is not None and not keep:
@@ -143,6 +146,10 @@ class History:
 
     def losses(self) -> Iterator[Loss]:
         return (part.losses for part in self._kept or self.dealer.blocks())
+
+    def release(self) -> None:
+        """Free the kept scenes now. Meters and their ledger form cycles, which linger."""
+        self._kept = None
 
     def whole(self) -> list[Scene]:
         """All the scenes at once, for measures that jump about in time."""
