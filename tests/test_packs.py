@@ -47,7 +47,8 @@ def game(family, shape, dim):
 
 
 def assert_as_alone(adversary, agents):
-    result = og.compare(adversary, dict(zip("abcdefghijk", agents, strict=False)), 1, measures=[])
+    named = dict(zip("abcdefghijk", agents, strict=False))
+    result = og.compare(adversary, named, 1, workers=1, measures=[])  # more would share them out
     for row, agent in zip(result.runs.itertuples(), agents, strict=True):
         alone = og.run(adversary, agent)
         assert row.dynamic_regret == alone.measure("dynamic_regret").value
@@ -92,7 +93,7 @@ def test_a_member_that_breaks_a_rule_fails_alone(packed):
     with pytest.raises(og.RuleError) as alone:
         og.run(stream, agents[1])
     with pytest.warns(UserWarning, match="1 of 3 runs failed"):
-        runs = og.compare(stream, agents, 1, measures=[]).runs
+        runs = og.compare(stream, agents, 1, workers=1, measures=[]).runs
     assert (packed, runs["failed_round"][1]) == ([False], alone.value.round)
     assert runs["dynamic_regret"][2] == og.run(stream, agents[2]).measure("dynamic_regret").value
 
