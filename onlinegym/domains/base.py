@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 
 from onlinegym.arguments import Array, is_float_vector, vector
 from onlinegym.compiler import Compilable, kernel, undispatched, when_compiled
+from onlinegym.compiler.lanes import LANES_DTYPE
 from onlinegym.compiler.vectors import add_scaled, all_at_least, all_finite, dot
 from onlinegym.errors import InputError
 
 # A point is feasible within SLACK of the domain's size, plus one float32 rounding of its position.
 SLACK = 1e-6
 FLOAT32_ROUNDING = 2.0**-23
+ITEM_SIZES = (8, LANES_DTYPE.itemsize)  # of a float64, and of one for each lane
 
 
 class Domain(ABC):
@@ -88,7 +90,7 @@ _project_plainly, _project_weighted = (
 
 
 def _check_length(x: Array, dim: int, written: bool = True) -> None:
-    if len(x) != dim or x.itemsize < 8:
+    if len(x) != dim or x.itemsize not in ITEM_SIZES:
         raise InputError("Projecting in place needs float64 arrays as long as the dimension.")
 
 
