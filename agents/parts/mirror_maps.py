@@ -6,7 +6,7 @@ import numpy as np
 
 from onlinegym import Compilable, InputError, Simplex, kernel
 from onlinegym.arguments import Array
-from onlinegym.compiler import aligned_empty
+from onlinegym.compiler import aligned_copy
 from onlinegym.compiler.vectors import add_scaled, copy_into
 from onlinegym.domains import GameDomain
 
@@ -17,8 +17,7 @@ class Euclidean(Compilable):
     compiled = _in_lanes = True
 
     def __init__(self, domain: GameDomain, start: Array) -> None:
-        self.domain, self.z, self.sup_norm = domain, aligned_empty(len(start)), False
-        self.z[:] = start
+        self.domain, self.z, self.sup_norm = domain, aligned_copy(start), False
 
     def look_ahead(self, step: float, g: Array, out: Array) -> None:
         """Where a step would lead, without taking it."""

@@ -13,13 +13,14 @@ from onlinegym.compiler.kernels import (
     when_compiled,
 )
 from onlinegym.compiler.lanes import anywhere, choose, everywhere
-from onlinegym.compiler.memory import aligned_empty, aligned_zeros
+from onlinegym.compiler.memory import aligned_copy, aligned_empty, aligned_zeros
 from onlinegym.compiler.objects import Compilable, is_compilable, opts_in, python_only
 
 __all__ = [
     "SHORT",
     "Compilable",
     "CompileError",
+    "aligned_copy",
     "aligned_empty",
     "aligned_zeros",
     "anywhere",

@@ -24,3 +24,9 @@ def aligned_zeros(*shape: int) -> Array:
     array = aligned_empty(*shape)
     array.fill(0.0)
     return array
+
+
+def aligned_copy(vector: Array) -> Array:
+    array = aligned_empty(len(vector))
+    array[:] = vector
+    return array

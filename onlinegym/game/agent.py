@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from onlinegym.arguments import Array, vector
-from onlinegym.compiler import Compilable, aligned_empty, when_compiled
+from onlinegym.compiler import Compilable, aligned_copy, when_compiled
 from onlinegym.described import Described
 from onlinegym.domains import GameDomain
 from onlinegym.errors import InputError
@@ -74,9 +74,10 @@ class Problem:
 
     def starting_point(self, start: ArrayLike | None = None) -> Array:
         """A feasible first action that is the agent's own to change (default: the centre)."""
-        point = aligned_empty(self.domain.dim)
-        point[:] = self.domain.center if start is None else vector("start", start, len(point))
-        if start is not None and not self.domain.contains(point):
+        if start is None:
+            return aligned_copy(self.domain.center)
+        point = aligned_copy(vector("start", start, self.domain.dim))
+        if not self.domain.contains(point):
             raise InputError(f"start {point} is outside {self.domain}.")
         return point
 

@@ -38,7 +38,8 @@ class Pack:
         moves = Moves(empty_lanes(rounds if keep_actions else 1, self._dim), empty_lanes(rounds))
         referee.load(losses, moves, empty_lanes(0, 0, 0))
         try:
-            play_block(self._agent, referee, 0)  # untimed, as a first call has its code to find
+            if not referee.rounds_played:  # untimed, as a first call has its code to find
+                play_block(self._agent, referee, 0)
             began = thread_clock()
             play_block(self._agent, referee, rounds)
         except (Breach, Divergence, CompileError):
